@@ -1,0 +1,1 @@
+//! The page layout and search cascade of the graphhash index.

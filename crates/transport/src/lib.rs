@@ -1,0 +1,1 @@
+//! Exact distances between node matrices, and lower bounds on them.
