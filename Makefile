@@ -1,0 +1,62 @@
+# make            build the library for the PostgreSQL that PG_CONFIG names
+# make install    install it there, under DESTDIR if that is set
+# make test       run the Rust tests, then the SQL tests on a private server
+# make lint       check formatting, lints and types
+# make clean      remove everything that make has made
+#
+# ARGS goes to pytest: make test ARGS='-k vacuum'
+
+PG_CONFIG ?= pg_config
+PYTHON ?= python3
+VENV ?= build/venv
+export PG_CONFIG PYTHON
+
+# Expanded late, since PostgreSQL may be installed only in the course of this run.
+PG_MAJOR = $(shell $(PG_CONFIG) --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/')
+CARGO = PGRX_PG_CONFIG_PATH='$(shell command -v $(PG_CONFIG))' CARGO_TARGET_DIR=target cargo
+CARGO_FLAGS = --release --locked
+FEATURES = --no-default-features --features pg$(PG_MAJOR)
+
+LIBRARY = target/release/libgraphhash.so
+SOURCES = Cargo.toml Cargo.lock $(shell find src crates -type f)
+
+.PHONY: all install test lint clean FORCE
+.NOTPARALLEL:
+
+all: $(LIBRARY)
+
+# A file target, so that "sudo make install" after "make" needs no Rust toolchain.
+$(LIBRARY): $(SOURCES) build/pg_config.txt
+	$(CARGO) build $(CARGO_FLAGS) $(FEATURES)
+	@touch $@
+
+# Rewritten only when PG_CONFIG describes another PostgreSQL than last time.
+build/pg_config.txt: FORCE | need-build
+	@mkdir -p build
+	@$(PG_CONFIG) | cmp -s - $@ || $(PG_CONFIG) > $@
+
+$(VENV)/installed: requirements.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r requirements.txt
+	@touch $@
+
+need-%: FORCE
+	@scripts/prerequisites $*
+
+install: $(LIBRARY)
+	DESTDIR='$(DESTDIR)' scripts/install
+
+test: need-test $(LIBRARY) $(VENV)/installed
+	$(CARGO) test $(CARGO_FLAGS) --workspace --exclude graphhash
+	$(VENV)/bin/pytest $(ARGS)
+
+lint: need-lint $(VENV)/installed
+	cargo fmt --all --check
+	$(CARGO) clippy $(CARGO_FLAGS) $(FEATURES) --workspace --all-targets -- -D warnings
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+	shellcheck .ci/run scripts/*
+
+clean:
+	rm -rf build target

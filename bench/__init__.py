@@ -1,0 +1,1 @@
+"""The benchmark, its workloads, and the reference that results are checked against."""

@@ -1,0 +1,40 @@
+"""Servers for the tests. They run the library in target/release as it is, and never build it."""
+
+import itertools
+from contextlib import ExitStack
+
+import pytest
+
+from harness import Cluster, Installation
+
+database_numbers = itertools.count(1)
+
+
+@pytest.fixture(scope="session")
+def installation():
+    with Installation() as installation:
+        yield installation
+
+
+@pytest.fixture(scope="session")
+def server(installation):
+    """The cluster that most tests share. A crash in it fails the run."""
+    with Cluster(installation) as cluster:
+        yield cluster
+        assert cluster.crashes() == []
+
+
+@pytest.fixture
+def db(server):
+    """An autocommit connection to a new database that has the extension."""
+    name = f"test_{next(database_numbers)}"
+    with server.create_database(name) as connection:
+        yield connection
+    server.drop_database(name)
+
+
+@pytest.fixture
+def new_cluster(installation):
+    """Starts clusters for this test alone, which it may crash. Takes `Cluster`'s arguments."""
+    with ExitStack() as stack:
+        yield lambda *args, **kwargs: stack.enter_context(Cluster(installation, *args, **kwargs))
