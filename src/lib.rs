@@ -1,1 +1,9 @@
+//! The PostgreSQL side of graphhash: SQL types, functions and the index access method.
+//!
+//! The algorithms are under `crates/`, and know nothing of PostgreSQL. The SQL declarations of what
+//! is exported here are in `sql/`.
+
+mod matrix;
+mod pg;
+
 pgrx::pg_module_magic!();

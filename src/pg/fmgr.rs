@@ -1,0 +1,152 @@
+//! Exporting plain Rust functions under the version 1 calling convention.
+//!
+//! ```ignore
+//! export!(node_count);
+//!
+//! fn node_count(matrix: Unread) -> i32 { ... }
+//! ```
+//!
+//! Each parameter is an [`Argument`] and the result is pgrx's [`IntoDatum`], where `None` is NULL.
+//! As in C, nothing but the install script says that the SQL types are the right ones.
+
+use std::ffi::CStr;
+
+use pgrx::pg_sys::{self, Datum, FunctionCallInfo, NullableDatum, Oid};
+use pgrx::{FromDatum, IntoDatum, PgSqlErrorCode};
+
+use super::error::Error;
+
+/// Exports functions under their own names, for `AS 'MODULE_PATHNAME', 'name'`.
+macro_rules! export {
+    ($($name:ident),+ $(,)?) => {$(
+        const _: () = {
+            use pgrx::pg_sys::{Datum, FunctionCallInfo, Pg_finfo_record};
+
+            #[unsafe(export_name = concat!("pg_finfo_", stringify!($name)))]
+            extern "C" fn info() -> &'static Pg_finfo_record {
+                &Pg_finfo_record { api_version: 1 }
+            }
+
+            #[unsafe(export_name = stringify!($name))]
+            unsafe extern "C-unwind" fn entry(fcinfo: FunctionCallInfo) -> Datum {
+                // SAFETY: the server passes the arguments that the install script declares.
+                unsafe { $crate::pg::fmgr::invoke($name, fcinfo) }
+            }
+        };
+    )+};
+}
+pub(crate) use export;
+
+/// Runs `function` on the arguments in `fcinfo`, and turns unwinding into an SQL error.
+///
+/// # Safety
+///
+/// The server must be the direct caller, with arguments of the types that `function` takes.
+#[inline]
+pub unsafe fn invoke<P>(function: impl Function<P>, fcinfo: FunctionCallInfo) -> Datum {
+    // SAFETY: no Rust frame above this one has a destructor for the error's longjmp to skip, and
+    // the caller vouches for the arguments.
+    unsafe {
+        pg_sys::panic::pgrx_extern_c_guard(|| {
+            let result = function.apply(&mut Arguments { fcinfo, next: 0 });
+            (*fcinfo).isnull = result.is_none();
+            result.unwrap_or(Datum::null())
+        })
+    }
+}
+
+/// The arguments of a call in progress, taken from left to right.
+pub struct Arguments {
+    fcinfo: FunctionCallInfo,
+    next: usize,
+}
+
+impl Arguments {
+    /// The call itself.
+    pub fn fcinfo(&self) -> FunctionCallInfo {
+        self.fcinfo
+    }
+
+    /// Takes an argument that is not NULL.
+    #[inline]
+    pub fn datum(&mut self) -> Datum {
+        let argument = self.peek();
+        self.next += 1;
+        if argument.isnull {
+            let message = format!("argument {} must not be NULL", self.next);
+            Error::new(PgSqlErrorCode::ERRCODE_NULL_VALUE_NOT_ALLOWED, message).raise();
+        }
+        argument.value
+    }
+
+    #[inline]
+    fn peek(&self) -> NullableDatum {
+        // SAFETY: `fcinfo` is valid throughout the call, and ends in `nargs` arguments.
+        unsafe { (*self.fcinfo).args.as_slice((*self.fcinfo).nargs as usize)[self.next] }
+    }
+}
+
+/// A type that an exported function can take.
+pub trait Argument {
+    /// Takes the next argument.
+    ///
+    /// # Safety
+    ///
+    /// It must be of the matching SQL type, and the result must not outlive the call.
+    unsafe fn take(arguments: &mut Arguments) -> Self;
+}
+
+impl<T: Argument> Argument for Option<T> {
+    unsafe fn take(arguments: &mut Arguments) -> Self {
+        if arguments.peek().isnull {
+            arguments.next += 1;
+            return None;
+        }
+        // SAFETY: the caller's promise holds for `T` too.
+        Some(unsafe { T::take(arguments) })
+    }
+}
+
+macro_rules! scalar_arguments {
+    ($($scalar:ty),+) => {$(
+        impl Argument for $scalar {
+            #[inline]
+            unsafe fn take(arguments: &mut Arguments) -> Self {
+                // SAFETY: the caller vouches for the type.
+                unsafe { Self::from_datum(arguments.datum(), false) }.unwrap_or_default()
+            }
+        }
+    )+};
+}
+scalar_arguments!(bool, i32, i64, f64, Oid, &CStr);
+
+/// A Rust function whose parameters, `P`, are all [`Argument`]s.
+pub trait Function<P> {
+    /// Calls the function.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Argument::take`], for each parameter.
+    unsafe fn apply(self, arguments: &mut Arguments) -> Option<Datum>;
+}
+
+macro_rules! functions {
+    () => {};
+    ($first:ident $($rest:ident)*) => {
+        impl<Body, R, $first, $($rest),*> Function<($first, $($rest),*)> for Body
+        where
+            Body: FnOnce($first, $($rest),*) -> R,
+            R: IntoDatum,
+            $first: Argument,
+            $($rest: Argument,)*
+        {
+            #[inline]
+            unsafe fn apply(self, arguments: &mut Arguments) -> Option<Datum> {
+                // SAFETY: the caller vouches for each argument.
+                unsafe { self($first::take(arguments), $($rest::take(arguments)),*) }.into_datum()
+            }
+        }
+        functions!($($rest)*);
+    };
+}
+functions!(A B C D E F);
