@@ -1,1 +1,26 @@
 //! Exact distances between node matrices, and lower bounds on them.
+//!
+//! The distance from a query to a graph is the cost of the cheapest one-to-one matching of their
+//! rows, after the smaller has been padded with zero rows. [`Workspace`] computes it.
+//! [`signature`] and [`copy`] bound it from below, from a few bytes for each graph.
+//!
+//! Every matrix given to this crate has at least one row and one column, and finite values.
+
+mod assignment;
+mod coordinates;
+mod cost_matrix;
+mod costs;
+mod error;
+mod isa;
+mod pace;
+mod workspace;
+
+pub use coordinates::coordinate_distances;
+pub use costs::Costs;
+pub use error::Error;
+pub use isa::Isa;
+pub use pace::Poll;
+pub use workspace::{Match, Workspace, check_pair};
+
+/// The most nodes that either side of a distance may have.
+pub const MAX_NODES: usize = 8192;
