@@ -59,7 +59,7 @@ impl CostMatrix {
 
         let Costs { insert, delete, .. } = pair.costs;
         let mut finite = true;
-        if insert == delete {
+        if pair.costs.is_symmetric() {
             finite &= self.add::<S, Magnitude>(simd, pair, insert, pace)?;
         } else {
             if delete > 0.0 {

@@ -47,6 +47,17 @@ impl Costs {
         self.unit
     }
 
+    #[inline(always)]
+    pub(crate) fn is_symmetric(self) -> bool {
+        self.insert == self.delete
+    }
+
+    /// Whether only the query's excess costs anything, as in subgraph distance.
+    #[inline(always)]
+    pub(crate) fn is_containment(self) -> bool {
+        self.insert == 0.0
+    }
+
     /// The cost, in units, of a query value that exceeds the graph's by `difference`.
     #[inline(always)]
     pub(crate) fn of(self, difference: f64) -> f64 {

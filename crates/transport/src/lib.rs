@@ -7,17 +7,23 @@
 //! Every matrix given to this crate has at least one row and one column, and finite values.
 
 mod assignment;
+mod bytes;
 mod coordinates;
+pub mod copy;
 mod cost_matrix;
 mod costs;
 mod error;
+mod grid;
 mod isa;
 mod pace;
+pub mod signature;
 mod workspace;
 
+pub use bytes::nearest;
 pub use coordinates::coordinate_distances;
 pub use costs::Costs;
 pub use error::Error;
+pub use grid::{Rounding, Scale};
 pub use isa::Isa;
 pub use pace::Poll;
 pub use workspace::{Match, Workspace, check_pair};

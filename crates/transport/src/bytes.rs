@@ -1,0 +1,153 @@
+//! Sums of differences between byte strings: the inner loop of every lower bound.
+
+#[cfg(target_arch = "x86_64")]
+use bytemuck::cast;
+
+use crate::Isa;
+
+/// Byte strings given to these functions are a whole number of blocks long.
+pub(crate) const BLOCK: usize = 32;
+pub(crate) type Block = [u8; BLOCK];
+
+/// The byte instructions of one instruction set. A lane is eight bytes, or a 64-bit sum of them.
+pub(crate) trait Bytes: Copy {
+    /// In each lane, the sum of `|a - b|`, or of `max(a - b, 0)` if `EXCESS`.
+    fn gaps<const EXCESS: bool>(self, a: Block, b: Block) -> [u64; 4];
+
+    fn add(self, a: [u64; 4], b: [u64; 4]) -> [u64; 4];
+
+    /// Alternates the lanes of `even` and `odd`, which must fit 32 bits.
+    fn interleave(self, even: [u64; 4], odd: [u64; 4]) -> [u32; 8];
+
+    fn min(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8];
+
+    /// The sum of [`Bytes::gaps`] over two whole strings.
+    #[inline(always)]
+    fn total<const EXCESS: bool>(self, a: &[u8], b: &[u8]) -> u32 {
+        let mut sums = [0; 4];
+        for (&a, &b) in a.as_chunks().0.iter().zip(b.as_chunks().0) {
+            sums = self.add(sums, self.gaps::<EXCESS>(a, b));
+        }
+        sums.into_iter().sum::<u64>() as u32
+    }
+}
+
+/// Work to compile once for each implementation of [`Bytes`].
+pub(crate) trait WithBytes {
+    type Output;
+
+    fn with_bytes(self, bytes: impl Bytes) -> Self::Output;
+}
+
+impl Isa {
+    pub(crate) fn run_bytes<K: WithBytes>(self, kernel: K) -> K::Output {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = self.avx2() {
+            return avx2.vectorize(
+                #[inline(always)]
+                || kernel.with_bytes(avx2),
+            );
+        }
+        kernel.with_bytes(Portable)
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    fn avx2(self) -> Option<pulp::x86::V3> {
+        match self.0 {
+            pulp::Arch::V3(avx2) => Some(avx2),
+            pulp::Arch::V4(avx512) => Some(*avx512),
+            _ => None,
+        }
+    }
+}
+
+/// Plain loops, in the form that the compiler turns into SSE2 or NEON.
+#[derive(Clone, Copy)]
+struct Portable;
+
+impl Bytes for Portable {
+    #[inline(always)]
+    fn gaps<const EXCESS: bool>(self, a: Block, b: Block) -> [u64; 4] {
+        let gap = |at: usize| {
+            if EXCESS {
+                a[at].saturating_sub(b[at])
+            } else {
+                a[at].abs_diff(b[at])
+            }
+        };
+        [0, 8, 16, 24].map(|lane| {
+            (lane..lane + 8)
+                .map(|at| u32::from(gap(at)))
+                .sum::<u32>()
+                .into()
+        })
+    }
+
+    #[inline(always)]
+    fn add(self, a: [u64; 4], b: [u64; 4]) -> [u64; 4] {
+        std::array::from_fn(|lane| a[lane] + b[lane])
+    }
+
+    #[inline(always)]
+    fn interleave(self, even: [u64; 4], odd: [u64; 4]) -> [u32; 8] {
+        std::array::from_fn(|lane| [even, odd][lane % 2][lane / 2] as u32)
+    }
+
+    #[inline(always)]
+    fn min(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8] {
+        std::array::from_fn(|lane| a[lane].min(b[lane]))
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+impl Bytes for pulp::x86::V3 {
+    #[inline(always)]
+    fn gaps<const EXCESS: bool>(self, a: Block, b: Block) -> [u64; 4] {
+        let (a, b) = (cast(a), cast(b));
+        let floor = if EXCESS {
+            self.avx2._mm256_min_epu8(a, b)
+        } else {
+            b
+        };
+        cast(self.avx2._mm256_sad_epu8(a, floor))
+    }
+
+    #[inline(always)]
+    fn add(self, a: [u64; 4], b: [u64; 4]) -> [u64; 4] {
+        cast(self.avx2._mm256_add_epi64(cast(a), cast(b)))
+    }
+
+    #[inline(always)]
+    fn interleave(self, even: [u64; 4], odd: [u64; 4]) -> [u32; 8] {
+        let odd = self.avx2._mm256_slli_epi64::<32>(cast(odd));
+        cast(self.avx2._mm256_or_si256(cast(even), odd))
+    }
+
+    #[inline(always)]
+    fn min(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8] {
+        cast(self.avx2._mm256_min_epu32(cast(a), cast(b)))
+    }
+}
+
+/// The number of the row of `centres` that is nearest to `point` in L1, and its distance.
+/// Rows are as long as `point`, which is a signature's codes.
+pub fn nearest(isa: Isa, point: &[u8], centres: &[u8]) -> (usize, u32) {
+    struct Nearest<'a>(&'a [u8], &'a [u8]);
+
+    impl WithBytes for Nearest<'_> {
+        type Output = u64;
+
+        #[inline(always)]
+        fn with_bytes(self, bytes: impl Bytes) -> u64 {
+            let mut best = u64::MAX;
+            for (number, centre) in self.1.chunks_exact(self.0.len()).enumerate() {
+                let distance = bytes.total::<false>(self.0, centre);
+                best = best.min(u64::from(distance) << 32 | number as u64);
+            }
+            best
+        }
+    }
+
+    let best = isa.run_bytes(Nearest(point, centres));
+    (best as u32 as usize, (best >> 32) as u32)
+}

@@ -1,0 +1,243 @@
+//! The 8-bit copy of a matrix, and the bound that it gives without solving an assignment.
+//!
+//! Every query node must be matched to some graph node, so the least cost of each, summed, is a
+//! bound. Every graph node must be matched too, so the least of what then remains of its costs may
+//! be added.
+
+use bytemuck::cast;
+use ndarray::ArrayView2;
+
+use crate::bytes::{BLOCK, Block, Bytes, WithBytes};
+use crate::grid::{Margin, PerScale, Rounding, Scale};
+use crate::{Costs, Isa};
+
+/// The code of 0.
+const ZERO: u8 = 128;
+/// Coordinates compared in one lane. Rows are padded to a multiple of this with [`ZERO`].
+const GROUP: usize = 8;
+/// Query nodes compared at once, in two blocks.
+const LANES: usize = 8;
+
+/// A matrix rounded to bytes, row by row. This is stored on disk.
+#[derive(Clone, Copy, Debug)]
+pub struct ByteMatrix<'a> {
+    pub rounding: Rounding,
+    pub codes: &'a [u8],
+}
+
+/// The bytes that each node takes in a copy.
+pub fn row_bytes(width: usize) -> usize {
+    width.next_multiple_of(GROUP)
+}
+
+/// Replaces `codes` with the copy of `matrix`, which must have under 100,000 values.
+pub fn encode(matrix: ArrayView2<f32>, codes: &mut Vec<u8>) -> Rounding {
+    assert!(
+        matrix.len() < 100_000,
+        "the rounding error must fit 16 bits"
+    );
+    let stride = row_bytes(matrix.ncols());
+    codes.clear();
+    codes.resize(matrix.nrows() * stride, ZERO);
+    let largest = matrix.fold(0.0, |largest, value| value.abs().max(largest));
+    let places = codes
+        .chunks_exact_mut(stride)
+        .flat_map(|row| &mut row[..matrix.ncols()]);
+    let values = matrix
+        .iter()
+        .zip(places)
+        .map(|(&value, code)| (value.into(), ZERO.into(), code));
+    Rounding::encode(Scale::covering(largest.into(), 127), values)
+}
+
+/// A query on one scale.
+struct Rounded {
+    margin: Margin,
+    /// For each [`LANES`] nodes, for each group of coordinates: the even nodes, then the odd.
+    /// The lanes after the last node, of which there is at least one, are padding.
+    blocks: Vec<[Block; 2]>,
+    /// The sum of the codes, less [`ZERO`] for each.
+    sum: i64,
+}
+
+impl Rounded {
+    fn new(query: ArrayView2<f32>, scale: Scale, costs: Costs) -> Self {
+        let mut margin = Margin::new(scale, costs);
+        let groups = query.ncols().div_ceil(GROUP);
+        let padding = margin.encode(0.0, ZERO.into());
+        let mut blocks = vec![[[padding; BLOCK]; 2]; (query.nrows() + 1).div_ceil(LANES) * groups];
+        let mut sum = 0;
+        for ((node, coordinate), &value) in query.indexed_iter() {
+            let code = margin.encode(value.into(), ZERO.into());
+            sum += i64::from(code) - i64::from(ZERO);
+            let block = &mut blocks[node / LANES * groups + coordinate / GROUP][node % 2];
+            block[node % LANES / 2 * GROUP + coordinate % GROUP] = code;
+        }
+        Self {
+            margin,
+            blocks,
+            sum,
+        }
+    }
+}
+
+/// A query, ready to be compared with copies. Bounds are in [`Costs::unit`]s.
+pub struct Probe {
+    isa: Isa,
+    query: ndarray::Array2<f32>,
+    costs: Costs,
+    rounded: PerScale<Rounded>,
+    /// For each graph node, the least remainder of its costs in each lane.
+    remainders: Vec<[u32; LANES]>,
+    /// The costs of each graph node against the query nodes at hand.
+    cells: Vec<[u32; LANES]>,
+}
+
+impl Probe {
+    pub fn new(isa: Isa, query: ArrayView2<f32>, costs: Costs) -> Self {
+        let (rounded, remainders, cells) = Default::default();
+        Self {
+            isa,
+            query: query.to_owned(),
+            costs,
+            rounded,
+            remainders,
+            cells,
+        }
+    }
+
+    /// A lower bound on the distance to the graph that `copy` was made from.
+    pub fn bound(&mut self, copy: ByteMatrix) -> f64 {
+        let Self {
+            isa,
+            ref query,
+            costs,
+            ref mut rounded,
+            ref mut remainders,
+            ref mut cells,
+        } = *self;
+        let scale = copy.rounding.scale;
+        let rounded = rounded.get(scale, || Rounded::new(query.view(), scale, costs));
+        let minima = Minima {
+            query: &rounded.blocks,
+            asked: query.nrows(),
+            graph: copy.codes.as_chunks().0,
+            groups: query.ncols().div_ceil(GROUP),
+            remainders,
+            cells,
+            containment: costs.is_containment(),
+        };
+        let mut steps = isa.run_bytes(minima) as f64;
+        if !costs.is_containment() && !costs.is_symmetric() {
+            // Whatever the matching, excess less shortfall is the difference of the sums.
+            let sum: i64 = copy
+                .codes
+                .iter()
+                .map(|&code| i64::from(code) - i64::from(ZERO))
+                .sum();
+            let difference = (rounded.sum - sum) as f64;
+            steps = 0.5 * (costs.delete + costs.insert) * steps.max(difference.abs())
+                + 0.5 * (costs.delete - costs.insert) * difference;
+        }
+        rounded.margin.bound(steps, copy.rounding)
+    }
+}
+
+/// The sum of the minima of the padded cost matrix between two strings of codes.
+struct Minima<'a> {
+    query: &'a [[Block; 2]],
+    asked: usize,
+    graph: &'a [[u8; GROUP]],
+    groups: usize,
+    remainders: &'a mut Vec<[u32; LANES]>,
+    cells: &'a mut Vec<[u32; LANES]>,
+    containment: bool,
+}
+
+impl WithBytes for Minima<'_> {
+    type Output = u64;
+
+    #[inline(always)]
+    fn with_bytes(self, bytes: impl Bytes) -> u64 {
+        // The commonest width gets loops of a known length.
+        match (self.containment, self.groups) {
+            (true, 2) => self.sum::<true>(bytes, 2),
+            (false, 2) => self.sum::<false>(bytes, 2),
+            (true, groups) => self.sum::<true>(bytes, groups),
+            (false, groups) => self.sum::<false>(bytes, groups),
+        }
+    }
+}
+
+impl Minima<'_> {
+    #[inline(always)]
+    fn sum<const EXCESS: bool>(self, bytes: impl Bytes, groups: usize) -> u64 {
+        let (asked, stored) = (self.asked, self.graph.len() / groups);
+        // Each side has one node more if it is the smaller, standing for all its padding.
+        let lanes = asked + usize::from(asked < stored);
+        let rows = stored + usize::from(stored < asked);
+        self.cells.resize(rows, [0; LANES]);
+        self.remainders.clear();
+        self.remainders.resize(rows, [u32::MAX; LANES]);
+
+        let mut total = 0;
+        for (first, query) in (0..lanes)
+            .step_by(LANES)
+            .zip(self.query.chunks_exact(groups))
+        {
+            let mut least = [u32::MAX; LANES];
+            for (cells, node) in self.cells.iter_mut().zip(self.graph.chunks_exact(groups)) {
+                *cells = costs::<EXCESS>(bytes, query, node.iter().copied());
+                least = bytes.min(least, *cells);
+            }
+            if stored < asked {
+                self.cells[stored] =
+                    costs::<EXCESS>(bytes, query, std::iter::repeat([ZERO; GROUP]));
+                least = bytes.min(least, self.cells[stored]);
+            }
+
+            let mut unused = [0; LANES];
+            for lane in 0..LANES {
+                let nodes = if first + lane == asked {
+                    stored.saturating_sub(asked)
+                } else {
+                    usize::from(first + lane < asked)
+                };
+                total += nodes as u64 * u64::from(least[lane]);
+                unused[lane] = if nodes == 0 { u32::MAX } else { 0 };
+            }
+            // In containment nearly every graph node has nothing left: it is as cheap as any to pad.
+            if !EXCESS {
+                for (remainders, cells) in self.remainders.iter_mut().zip(&*self.cells) {
+                    let left =
+                        std::array::from_fn(|lane| (cells[lane] - least[lane]) | unused[lane]);
+                    *remainders = bytes.min(*remainders, left);
+                }
+            }
+        }
+        if !EXCESS {
+            for (row, remainders) in self.remainders.iter().enumerate() {
+                let nodes = if row < stored { 1 } else { asked - stored };
+                total +=
+                    nodes as u64 * u64::from(remainders.iter().copied().fold(u32::MAX, u32::min));
+            }
+        }
+        total
+    }
+}
+
+/// The costs of one graph node against [`LANES`] query nodes.
+#[inline(always)]
+fn costs<const EXCESS: bool>(
+    bytes: impl Bytes,
+    query: &[[Block; 2]],
+    node: impl Iterator<Item = [u8; GROUP]>,
+) -> [u32; LANES] {
+    let (mut even, mut odd) = ([0; 4], [0; 4]);
+    for (blocks, group) in query.iter().zip(node) {
+        let repeated = cast([u64::from_ne_bytes(group); 4]);
+        even = bytes.add(even, bytes.gaps::<EXCESS>(blocks[0], repeated));
+        odd = bytes.add(odd, bytes.gaps::<EXCESS>(blocks[1], repeated));
+    }
+    bytes.interleave(even, odd)
+}

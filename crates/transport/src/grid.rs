@@ -1,0 +1,153 @@
+//! Rounding values to bytes, and accounting for what the rounding hides.
+//!
+//! Stored values are rounded to the nearest multiple of a step that is chosen for each graph, so
+//! nothing is trained and no later data can fall out of range. A query is rounded once for each
+//! step that it meets. The two are then compared in integers, and [`Margin`] turns the result into
+//! a number that the exact distance cannot be below.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::Costs;
+
+/// A step, held as the exponent and top three mantissa bits of a float64. This is stored on disk.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Scale(u16);
+
+impl Scale {
+    const SHIFT: u32 = 49;
+    /// 2^-160 and 2^150, which enclose the steps of all float32 values and of their sums.
+    const RANGE: (u16, u16) = ((1023 - 160) << 3, (1023 + 150) << 3);
+
+    /// The finest scale on which `steps` steps reach `magnitude`.
+    pub(crate) fn covering(magnitude: f64, steps: u8) -> Self {
+        let above = ((magnitude / f64::from(steps)).to_bits() >> Self::SHIFT) as u16 + 1;
+        Self(above.max(Self::RANGE.0))
+    }
+
+    /// Positive and finite, even if the stored bits are damaged.
+    #[inline(always)]
+    pub(crate) fn step(self) -> f64 {
+        f64::from_bits(u64::from(self.0.clamp(Self::RANGE.0, Self::RANGE.1)) << Self::SHIFT)
+    }
+}
+
+/// How a string of codes stands for its values. This is stored on disk.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Rounding {
+    pub scale: Scale,
+    /// The sum of all rounding errors, in steps, rounded up.
+    pub error: u16,
+}
+
+impl Rounding {
+    /// Rounds each (value, the code of zero, destination). `scale` must cover the values.
+    pub(crate) fn encode<'a>(
+        scale: Scale,
+        values: impl Iterator<Item = (f64, f64, &'a mut u8)>,
+    ) -> Self {
+        let per_step = scale.step().recip();
+        let mut error = 0.0;
+        for (value, zero, code) in values {
+            let position = value * per_step + zero;
+            *code = (position + 0.5) as u8;
+            error += (position - f64::from(*code)).abs();
+        }
+        Self {
+            scale,
+            error: error.ceil() as u16,
+        }
+    }
+}
+
+/// What must be added to and taken from a comparison of codes to make it a lower bound.
+#[derive(Clone, Copy)]
+pub(crate) struct Margin {
+    costs: Costs,
+    step: f64,
+    /// The cost of the parts of the query that lie beyond the grid, where no stored value is.
+    beyond: f64,
+    /// The sum of the query's rounding errors, in steps.
+    error: f64,
+}
+
+impl Margin {
+    pub fn new(scale: Scale, costs: Costs) -> Self {
+        Self {
+            costs,
+            step: scale.step(),
+            beyond: 0.0,
+            error: 0.0,
+        }
+    }
+
+    /// The position of a query value on the grid, moved to the nearer end if it lies beyond.
+    #[inline(always)]
+    pub fn place(&mut self, value: f64, zero: f64) -> f64 {
+        let within = value.clamp(-zero * self.step, (255.0 - zero) * self.step);
+        self.beyond += self.costs.of(value - within);
+        within / self.step + zero
+    }
+
+    /// The code of a query value, for comparing with stored codes.
+    ///
+    /// Where only the query's excess costs anything, the code is so low that the excess is never
+    /// overstated, and exact containment needs no slack. Otherwise it is the nearest, and the sum
+    /// of both sides' errors is taken off at the end, which loses half as much.
+    #[inline(always)]
+    pub fn encode(&mut self, value: f64, zero: f64) -> u8 {
+        let position = self.place(value, zero);
+        if self.costs.is_containment() {
+            return (position - 0.5) as u8;
+        }
+        let code = (position + 0.5) as u8;
+        self.error += (position - f64::from(code)).abs();
+        code
+    }
+
+    /// The bound for stored codes that cost `steps` against those from [`Margin::encode`].
+    #[inline(always)]
+    pub fn bound(&self, steps: f64, stored: Rounding) -> f64 {
+        let slack = if self.costs.is_containment() {
+            0.0
+        } else {
+            self.error + f64::from(stored.error)
+        };
+        self.bound_of_steps(steps - slack)
+    }
+
+    /// The bound for a difference of at least `steps` within the grid.
+    #[inline(always)]
+    pub fn bound_of_steps(&self, steps: f64) -> f64 {
+        // The operator's sums may fall 4e-6 short of the true distance, and float64 rounding here
+        // and in the signature's sums moves a position by less than 1e-9 of a step.
+        const RELATIVE: f64 = 1.0 - 1e-5;
+        const ABSOLUTE: f64 = 1e-3;
+        (self.beyond + (steps - ABSOLUTE).max(0.0) * self.step) * RELATIVE
+    }
+}
+
+/// A query's roundings to the scales met lately. Real data uses a dozen neighbouring ones.
+pub(crate) struct PerScale<T>([Option<(Scale, T)>; 64]);
+
+impl<T> Default for PerScale<T> {
+    fn default() -> Self {
+        Self(std::array::from_fn(|_| None))
+    }
+}
+
+impl<T> PerScale<T> {
+    #[inline(always)]
+    pub fn get(&mut self, scale: Scale, round: impl FnOnce() -> T) -> &T {
+        let slot = &mut self.0[usize::from(scale.0) % 64];
+        slot.take_if(|held| held.0 != scale);
+        &slot.get_or_insert_with(|| (scale, cold(round))).1
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn cold<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}

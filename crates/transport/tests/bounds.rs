@@ -1,0 +1,158 @@
+//! No bound exceeds the distance as the operator computes it, and each is tight where it can be.
+
+mod common;
+
+use common::{Case, cases};
+use ndarray::{Array2, ArrayView2};
+use transport::copy::{self, ByteMatrix};
+use transport::signature::{self, BoundingBox, Layout, Signature};
+use transport::{Costs, Isa, Workspace};
+
+/// The box, signature and copy bounds. The box also holds `others`, before and after the graph.
+fn bounds(isa: Isa, case: &Case, others: &[ArrayView2<f32>]) -> [f64; 3] {
+    let (layout, costs) = (Layout::new(case.graph.ncols()), case.costs());
+    let mut codes = vec![0; layout.bytes()];
+    let mut held = layout.empty_box();
+    let graph = [case.graph.view()];
+    for matrix in others
+        .iter()
+        .take(1)
+        .chain(&graph)
+        .chain(others.iter().skip(1))
+    {
+        let rounding = layout.encode(&layout.sums(*matrix), &mut codes);
+        layout.widen(
+            &mut held,
+            Signature {
+                rounding,
+                codes: &codes,
+            },
+        );
+        assert!(!layout.widen(
+            &mut held,
+            Signature {
+                rounding,
+                codes: &codes
+            }
+        ));
+    }
+
+    let mut probe = signature::Probe::new(isa, layout, layout.sums(case.query.view()), costs);
+    let by_box = probe.bound_box(&BoundingBox {
+        scale: held.scale,
+        low: &held.low,
+        high: &held.high,
+    });
+    let rounding = layout.encode(&layout.sums(case.graph.view()), &mut codes);
+    let mut by_signature = Vec::new();
+    probe.bound_signatures(
+        [Signature {
+            rounding,
+            codes: &codes,
+        }]
+        .into_iter(),
+        &mut by_signature,
+    );
+
+    let rounding = copy::encode(case.graph.view(), &mut codes);
+    let by_copy = copy::Probe::new(isa, case.query.view(), costs).bound(ByteMatrix {
+        rounding,
+        codes: &codes,
+    });
+    [by_box, by_signature[0], by_copy].map(|units| units * costs.unit())
+}
+
+fn distance(case: &Case) -> f64 {
+    Workspace::default()
+        .distance(case.graph.view(), case.query.view(), case.costs(), &|| {
+            false
+        })
+        .unwrap()
+}
+
+#[test]
+fn no_bound_exceeds_the_distance() {
+    let all = cases(11, 10_000, 1)
+        .chain(cases(12, 10_000, 4))
+        .chain(cases(13, 3000, 30));
+    for (number, case) in all.enumerate() {
+        let (smaller, larger) = (
+            &case.graph * 0.3,
+            case.graph.mapv(|x| (x * 1.4).clamp(f32::MIN, f32::MAX)),
+        );
+        let others = [smaller.view(), larger.view(), case.query.view()];
+        let (bounds, distance) = (
+            bounds(Isa::default(), &case, &others[..number % 4]),
+            distance(&case),
+        );
+        assert!(
+            bounds.iter().all(|bound| (0.0..=distance).contains(bound)),
+            "{bounds:?} > {distance}"
+        );
+    }
+}
+
+#[test]
+fn every_instruction_set_gives_the_same_bounds() {
+    for case in cases(14, 2000, 30) {
+        let expected = bounds(Isa::PORTABLE, &case, &[]);
+        for isa in Isa::available() {
+            assert_eq!(bounds(isa, &case, &[]), expected);
+        }
+    }
+}
+
+#[test]
+fn bounds_are_within_rounding_of_the_distance_to_a_shifted_graph() {
+    for (nodes, width) in [(1, 1), (1, 16), (9, 3), (20, 16), (20, 100), (5, 200)] {
+        let graph = Array2::from_shape_fn((nodes, width), |(u, d)| {
+            ((7 * u + 3 * d) % 11) as f32 / 100.0 + 1.0
+        });
+        for prices in [(1.0, 1.0), (0.0, 1.0), (1.0, 2.0)] {
+            let case = Case {
+                query: &graph + 3.0,
+                graph: graph.clone(),
+                prices,
+            };
+            let distance = 3.0 * (nodes * width) as f64 * prices.1;
+            for bound in bounds(Isa::default(), &case, &[]) {
+                assert!(bound > 0.9 * distance, "{bound} is far below {distance}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_copy_tells_apart_graphs_whose_columns_sort_alike() {
+    let (graph, query) = (
+        ndarray::array![[1.0, 0.0], [0.0, 1.0]],
+        ndarray::array![[1.0, 1.0], [0.0, 0.0]],
+    );
+    let [_, by_signature, by_copy] = bounds(
+        Isa::default(),
+        &Case {
+            graph,
+            query,
+            prices: (1.0, 1.0),
+        },
+        &[],
+    );
+    assert_eq!(by_signature, 0.0);
+    assert!(by_copy > 1.9);
+}
+
+#[test]
+fn a_probe_is_right_for_graphs_of_any_scale_in_turn() {
+    let query = ndarray::array![[1.0f32, -2.0]];
+    let mut probe = copy::Probe::new(Isa::default(), query.view(), Costs::EDIT);
+    let mut codes = Vec::new();
+    for exponent in (-100..100).filter(|&exponent| exponent != 0) {
+        let factor = 2f32.powi(exponent);
+        let rounding = copy::encode((&query * factor).view(), &mut codes);
+        let ratio = probe.bound(ByteMatrix {
+            rounding,
+            codes: &codes,
+        }) / (3.0 * (f64::from(factor) - 1.0).abs());
+        assert!((0.9..=1.0).contains(&ratio), "{ratio} at 2^{exponent}");
+    }
+}
