@@ -42,3 +42,262 @@ CREATE FUNCTION nodematrix(nodematrix, integer) RETURNS nodematrix
     AS 'MODULE_PATHNAME', 'nodematrix_check_width' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 
 CREATE CAST (nodematrix AS nodematrix) WITH FUNCTION nodematrix(nodematrix, integer) AS IMPLICIT;
+
+--
+-- Casts. None is implicit, which would make ARRAY[1] = ARRAY[1] ambiguous.
+--
+
+CREATE FUNCTION nodematrix(smallint[]) RETURNS nodematrix
+    AS 'MODULE_PATHNAME', 'nodematrix_from_array'
+    LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 100;
+
+CREATE FUNCTION nodematrix(integer[]) RETURNS nodematrix
+    AS 'MODULE_PATHNAME', 'nodematrix_from_array'
+    LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 100;
+
+CREATE FUNCTION nodematrix(bigint[]) RETURNS nodematrix
+    AS 'MODULE_PATHNAME', 'nodematrix_from_array'
+    LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 100;
+
+CREATE FUNCTION nodematrix(real[]) RETURNS nodematrix
+    AS 'MODULE_PATHNAME', 'nodematrix_from_array'
+    LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 100;
+
+CREATE FUNCTION nodematrix(float8[]) RETURNS nodematrix
+    AS 'MODULE_PATHNAME', 'nodematrix_from_array'
+    LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 100;
+
+CREATE FUNCTION nodematrix(numeric[]) RETURNS nodematrix
+    AS 'MODULE_PATHNAME', 'nodematrix_from_array'
+    LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 500;
+
+CREATE FUNCTION nodematrix(jsonb) RETURNS nodematrix
+    AS 'MODULE_PATHNAME', 'nodematrix_from_jsonb'
+    LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 500;
+
+CREATE FUNCTION nodematrix_to_array(nodematrix) RETURNS real[]
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10;
+
+CREATE FUNCTION nodematrix_to_jsonb(nodematrix) RETURNS jsonb
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 500;
+
+CREATE CAST (smallint[] AS nodematrix) WITH FUNCTION nodematrix(smallint[]) AS ASSIGNMENT;
+CREATE CAST (integer[] AS nodematrix) WITH FUNCTION nodematrix(integer[]) AS ASSIGNMENT;
+CREATE CAST (bigint[] AS nodematrix) WITH FUNCTION nodematrix(bigint[]) AS ASSIGNMENT;
+CREATE CAST (real[] AS nodematrix) WITH FUNCTION nodematrix(real[]) AS ASSIGNMENT;
+CREATE CAST (float8[] AS nodematrix) WITH FUNCTION nodematrix(float8[]) AS ASSIGNMENT;
+CREATE CAST (numeric[] AS nodematrix) WITH FUNCTION nodematrix(numeric[]) AS ASSIGNMENT;
+CREATE CAST (jsonb AS nodematrix) WITH FUNCTION nodematrix(jsonb) AS ASSIGNMENT;
+CREATE CAST (nodematrix AS real[]) WITH FUNCTION nodematrix_to_array(nodematrix) AS ASSIGNMENT;
+CREATE CAST (nodematrix AS jsonb) WITH FUNCTION nodematrix_to_jsonb(nodematrix) AS ASSIGNMENT;
+
+--
+-- Shape
+--
+
+CREATE FUNCTION node_count(nodematrix) RETURNS integer
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION node_dims(nodematrix) RETURNS integer
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION node_rows(nodematrix) RETURNS TABLE (node integer, embedding real[])
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 200 ROWS 30;
+
+--
+-- Stacking. Each array type has an aggregate of its own, because a call that needed a cast
+-- would be ambiguous.
+--
+
+CREATE FUNCTION nodematrix_agg_matrix(internal, nodematrix) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE COST 5;
+
+CREATE FUNCTION nodematrix_agg_array(internal, anyarray) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE COST 10;
+
+CREATE FUNCTION nodematrix_agg_final(internal) RETURNS nodematrix
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10;
+
+CREATE AGGREGATE nodematrix_agg(nodematrix) (
+    SFUNC = nodematrix_agg_matrix, STYPE = internal, FINALFUNC = nodematrix_agg_final,
+    PARALLEL = SAFE
+);
+
+CREATE AGGREGATE nodematrix_agg(smallint[]) (
+    SFUNC = nodematrix_agg_array, STYPE = internal, FINALFUNC = nodematrix_agg_final,
+    PARALLEL = SAFE
+);
+
+CREATE AGGREGATE nodematrix_agg(integer[]) (
+    SFUNC = nodematrix_agg_array, STYPE = internal, FINALFUNC = nodematrix_agg_final,
+    PARALLEL = SAFE
+);
+
+CREATE AGGREGATE nodematrix_agg(bigint[]) (
+    SFUNC = nodematrix_agg_array, STYPE = internal, FINALFUNC = nodematrix_agg_final,
+    PARALLEL = SAFE
+);
+
+CREATE AGGREGATE nodematrix_agg(real[]) (
+    SFUNC = nodematrix_agg_array, STYPE = internal, FINALFUNC = nodematrix_agg_final,
+    PARALLEL = SAFE
+);
+
+CREATE AGGREGATE nodematrix_agg(float8[]) (
+    SFUNC = nodematrix_agg_array, STYPE = internal, FINALFUNC = nodematrix_agg_final,
+    PARALLEL = SAFE
+);
+
+CREATE AGGREGATE nodematrix_agg(numeric[]) (
+    SFUNC = nodematrix_agg_array, STYPE = internal, FINALFUNC = nodematrix_agg_final,
+    PARALLEL = SAFE
+);
+
+--
+-- Comparison
+--
+
+CREATE FUNCTION nodematrix_eq(nodematrix, nodematrix) RETURNS boolean
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION nodematrix_ne(nodematrix, nodematrix) RETURNS boolean
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION nodematrix_lt(nodematrix, nodematrix) RETURNS boolean
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION nodematrix_le(nodematrix, nodematrix) RETURNS boolean
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION nodematrix_gt(nodematrix, nodematrix) RETURNS boolean
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION nodematrix_ge(nodematrix, nodematrix) RETURNS boolean
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION nodematrix_cmp(nodematrix, nodematrix) RETURNS integer
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION nodematrix_hash(nodematrix) RETURNS integer
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 20;
+
+CREATE FUNCTION nodematrix_hash_extended(nodematrix, bigint) RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 20;
+
+CREATE OPERATOR = (
+    LEFTARG = nodematrix, RIGHTARG = nodematrix, FUNCTION = nodematrix_eq,
+    COMMUTATOR = =, NEGATOR = <>, RESTRICT = eqsel, JOIN = eqjoinsel, HASHES, MERGES
+);
+
+CREATE OPERATOR <> (
+    LEFTARG = nodematrix, RIGHTARG = nodematrix, FUNCTION = nodematrix_ne,
+    COMMUTATOR = <>, NEGATOR = =, RESTRICT = neqsel, JOIN = neqjoinsel
+);
+
+CREATE OPERATOR < (
+    LEFTARG = nodematrix, RIGHTARG = nodematrix, FUNCTION = nodematrix_lt,
+    COMMUTATOR = >, NEGATOR = >=, RESTRICT = scalarltsel, JOIN = scalarltjoinsel
+);
+
+CREATE OPERATOR <= (
+    LEFTARG = nodematrix, RIGHTARG = nodematrix, FUNCTION = nodematrix_le,
+    COMMUTATOR = >=, NEGATOR = >, RESTRICT = scalarlesel, JOIN = scalarlejoinsel
+);
+
+CREATE OPERATOR > (
+    LEFTARG = nodematrix, RIGHTARG = nodematrix, FUNCTION = nodematrix_gt,
+    COMMUTATOR = <, NEGATOR = <=, RESTRICT = scalargtsel, JOIN = scalargtjoinsel
+);
+
+CREATE OPERATOR >= (
+    LEFTARG = nodematrix, RIGHTARG = nodematrix, FUNCTION = nodematrix_ge,
+    COMMUTATOR = <=, NEGATOR = <, RESTRICT = scalargesel, JOIN = scalargejoinsel
+);
+
+CREATE OPERATOR CLASS nodematrix_ops DEFAULT FOR TYPE nodematrix USING btree AS
+    OPERATOR 1 <,
+    OPERATOR 2 <=,
+    OPERATOR 3 =,
+    OPERATOR 4 >=,
+    OPERATOR 5 >,
+    FUNCTION 1 nodematrix_cmp(nodematrix, nodematrix);
+
+CREATE OPERATOR CLASS nodematrix_ops DEFAULT FOR TYPE nodematrix USING hash AS
+    OPERATOR 1 =,
+    FUNCTION 1 nodematrix_hash(nodematrix),
+    FUNCTION 2 nodematrix_hash_extended(nodematrix, bigint);
+
+--
+-- Distances. The stored graph comes first. COST is for two graphs of 20 to 30 nodes.
+--
+
+CREATE TYPE graph_query AS (query nodematrix, insert_cost float8, delete_cost float8);
+
+CREATE TYPE graph_ball AS (query nodematrix, radius float8, insert_cost float8, delete_cost float8);
+
+CREATE FUNCTION graph_query(
+    query nodematrix,
+    insert_cost float8 DEFAULT 1, delete_cost float8 DEFAULT 1
+) RETURNS graph_query
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 20;
+
+CREATE FUNCTION graph_ball(
+    query nodematrix, radius float8,
+    insert_cost float8 DEFAULT 1, delete_cost float8 DEFAULT 1
+) RETURNS graph_ball
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 20;
+
+CREATE FUNCTION graph_edit_distance(
+    graph nodematrix, query nodematrix,
+    insert_cost float8 DEFAULT 1, delete_cost float8 DEFAULT 1
+) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 400;
+
+CREATE FUNCTION subgraph_distance(graph nodematrix, query nodematrix) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 400;
+
+CREATE FUNCTION graph_matching(
+    graph nodematrix, query nodematrix,
+    insert_cost float8 DEFAULT 1, delete_cost float8 DEFAULT 1
+) RETURNS TABLE (graph_node integer, query_node integer, cost float8)
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 600 ROWS 30;
+
+CREATE FUNCTION coordinate_distances(
+    graph nodematrix, query nodematrix,
+    insert_cost float8 DEFAULT 1, delete_cost float8 DEFAULT 1
+) RETURNS float8[]
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 400;
+
+CREATE FUNCTION graph_unit_distance(graph nodematrix, query nodematrix) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 400;
+
+CREATE FUNCTION graph_query_distance(graph nodematrix, query graph_query) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 400;
+
+CREATE FUNCTION subgraph_distance_commuted(query nodematrix, graph nodematrix) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 400;
+
+CREATE FUNCTION graph_in_ball(graph nodematrix, ball graph_ball) RETURNS boolean
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 400;
+
+CREATE OPERATOR <-> (
+    LEFTARG = nodematrix, RIGHTARG = nodematrix, FUNCTION = graph_unit_distance, COMMUTATOR = <->
+);
+
+CREATE OPERATOR <-> (
+    LEFTARG = nodematrix, RIGHTARG = graph_query, FUNCTION = graph_query_distance
+);
+
+CREATE OPERATOR @-> (
+    LEFTARG = nodematrix, RIGHTARG = nodematrix, FUNCTION = subgraph_distance, COMMUTATOR = <-@
+);
+
+CREATE OPERATOR <-@ (
+    LEFTARG = nodematrix, RIGHTARG = nodematrix, FUNCTION = subgraph_distance_commuted,
+    COMMUTATOR = @->
+);
+
+CREATE OPERATOR <@ (
+    LEFTARG = nodematrix, RIGHTARG = graph_ball, FUNCTION = graph_in_ball,
+    RESTRICT = contsel, JOIN = contjoinsel
+);

@@ -3,6 +3,7 @@
 //! The algorithms are under `crates/`, and know nothing of PostgreSQL. The SQL declarations of what
 //! is exported here are in `sql/`.
 
+mod distance;
 mod matrix;
 mod pg;
 

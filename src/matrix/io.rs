@@ -23,7 +23,7 @@ fn nodematrix_in(input: &CStr, _type: Oid, typmod: i32) -> Datum {
     nodematrix_check_width(matrix, typmod)
 }
 
-fn nodematrix_out(matrix: Matrix) -> Datum {
+pub fn nodematrix_out(matrix: Matrix) -> Datum {
     let mut output = Bytes::new();
     text::write(matrix.shape(), matrix.values(), |piece| {
         output.append(piece)

@@ -1,8 +1,13 @@
 //! The `nodematrix` type: a graph as one row of `float32` for each node.
 
+mod aggregate;
+mod array;
 mod error;
 mod io;
+mod jsonb;
+mod order;
+mod shape;
 mod storage;
 mod width;
 
-pub use storage::{Builder, Matrix, Unread};
+pub use storage::{Builder, Cached, Matrix, Unread};

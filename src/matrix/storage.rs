@@ -2,6 +2,8 @@
 //!
 //! The type has `int4` alignment, so the values of a plain datum are read where they lie.
 
+use std::ops::Deref;
+
 use bytemuck::{Pod, Zeroable};
 use ndarray::ArrayView2;
 use nodematrix::Shape;
@@ -12,6 +14,7 @@ use crate::pg::bytes::Bytes;
 use crate::pg::error::{Error, OrRaise};
 use crate::pg::fmgr::{Argument, Arguments};
 use crate::pg::toast::Detoasted;
+use crate::pg::toast_cache;
 
 const FORMAT: u8 = 1;
 const HEADER_SIZE: usize = size_of::<Header>();
@@ -110,6 +113,25 @@ impl Argument for Matrix<'_> {
     }
 }
 
+/// A first or second argument that is detoasted once for all the calls in a row that pass it.
+pub struct Cached<'a>(Matrix<'a>);
+
+impl Argument for Cached<'_> {
+    #[inline]
+    unsafe fn take(arguments: &mut Arguments) -> Self {
+        // SAFETY: the argument is a `nodematrix`; it and any cached copy outlive the call.
+        Self(unsafe { Matrix::from_datum(toast_cache::take(arguments)) })
+    }
+}
+
+impl<'a> Deref for Cached<'a> {
+    type Target = Matrix<'a>;
+
+    fn deref(&self) -> &Matrix<'a> {
+        &self.0
+    }
+}
+
 /// A `nodematrix` of which only the header has been read.
 pub struct Unread {
     /// The value as it came, perhaps TOASTed.
@@ -162,6 +184,13 @@ impl Builder {
     /// Appends values, which must be finite. Any loop that calls this can be cancelled.
     pub fn append(&mut self, values: &[f32]) {
         self.0.append(bytemuck::cast_slice(values));
+    }
+
+    /// A copy in the current memory context.
+    pub fn copy(&mut self) -> Self {
+        let mut bytes = Bytes::new();
+        bytes.append(self.0.as_mut_slice());
+        Self(bytes)
     }
 
     /// Completes the matrix, whose values must fill `shape`.

@@ -67,16 +67,26 @@ impl Arguments {
         self.fcinfo
     }
 
-    /// Takes an argument that is not NULL.
+    /// How many arguments have been taken.
+    pub fn position(&self) -> usize {
+        self.next
+    }
+
+    /// Takes an argument, which is `None` if it is NULL.
     #[inline]
-    pub fn datum(&mut self) -> Datum {
+    pub fn nullable(&mut self) -> Option<Datum> {
         let argument = self.peek();
         self.next += 1;
-        if argument.isnull {
+        (!argument.isnull).then_some(argument.value)
+    }
+
+    /// Takes an argument that must not be NULL.
+    #[inline]
+    pub fn datum(&mut self) -> Datum {
+        self.nullable().unwrap_or_else(|| {
             let message = format!("argument {} must not be NULL", self.next);
-            Error::new(PgSqlErrorCode::ERRCODE_NULL_VALUE_NOT_ALLOWED, message).raise();
-        }
-        argument.value
+            Error::new(PgSqlErrorCode::ERRCODE_NULL_VALUE_NOT_ALLOWED, message).raise()
+        })
     }
 
     #[inline]

@@ -66,6 +66,19 @@ pub enum Error {
 }
 
 impl Error {
+    /// The same fault in a value, once `rows` rows have been stacked above it.
+    pub fn below(mut self, rows: usize) -> Self {
+        if let Self::Null(place)
+        | Self::NaN(place)
+        | Self::Infinite(place)
+        | Self::Overflow(place)
+        | Self::NotNumber(place) = &mut self
+        {
+            place.row += rows;
+        }
+        self
+    }
+
     /// More about the fault, as a sentence.
     pub fn detail(&self) -> Option<String> {
         match self {

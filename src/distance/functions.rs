@@ -1,0 +1,93 @@
+//! The functions behind the operators, and those that explain a distance.
+
+use pgrx::IntoDatum;
+use pgrx::pg_sys::Datum;
+use transport::Costs;
+
+use super::{Ball, Query, solver};
+use crate::matrix::Cached;
+use crate::pg::array::float_array;
+use crate::pg::error::OrRaise;
+use crate::pg::fmgr::{Argument, Arguments, export};
+use crate::pg::record::ResultSet;
+use crate::pg::toast_cache;
+
+export!(
+    graph_edit_distance,
+    graph_unit_distance,
+    graph_query_distance,
+    subgraph_distance,
+    subgraph_distance_commuted,
+    graph_in_ball,
+    graph_matching,
+    coordinate_distances,
+);
+
+fn graph_edit_distance(graph: Cached, query: Cached, costs: Costs) -> f64 {
+    solver::distance(&graph, &query, costs)
+}
+
+/// `graph <-> query`
+fn graph_unit_distance(graph: Cached, query: Cached) -> f64 {
+    solver::distance(&graph, &query, Costs::EDIT)
+}
+
+/// `graph <-> graph_query(...)`
+fn graph_query_distance(graph: Cached, Decoded(query): Decoded<Query>) -> Option<f64> {
+    query.map(|query| solver::distance(&graph, query.matrix(), query.costs))
+}
+
+/// `graph @-> query`
+fn subgraph_distance(graph: Cached, query: Cached) -> f64 {
+    solver::distance(&graph, &query, Costs::SUBGRAPH)
+}
+
+/// `query <-@ graph`
+fn subgraph_distance_commuted(query: Cached, graph: Cached) -> f64 {
+    subgraph_distance(graph, query)
+}
+
+/// `graph <@ graph_ball(...)`
+fn graph_in_ball(graph: Cached, Decoded(ball): Decoded<Ball>) -> Option<bool> {
+    let Ball { query, radius } = ball?;
+    Some(solver::distance(&graph, query.matrix(), query.costs) <= radius)
+}
+
+fn graph_matching(mut rows: ResultSet, graph: Cached, query: Cached, costs: Costs) {
+    let number = |node: Option<usize>| node.map(|index| index as i32 + 1).into_datum();
+    for pair in solver::matching(&graph, &query, costs) {
+        let (graph_node, query_node) = (number(pair.graph_node), number(pair.query_node));
+        // SAFETY: the columns are `integer`, `integer` and `float8`.
+        unsafe { rows.push([graph_node, query_node, pair.cost.into_datum()]) };
+    }
+}
+
+fn coordinate_distances(graph: Cached, query: Cached, costs: Costs) -> Datum {
+    let distances = solver::coordinate_distances(&graph, &query, costs);
+    float_array(&[distances.len()], &distances)
+}
+
+/// Two arguments: `insert_cost` and `delete_cost`.
+impl Argument for Costs {
+    unsafe fn take(arguments: &mut Arguments) -> Self {
+        // SAFETY: both are `float8`.
+        unsafe { Self::new(f64::take(arguments), f64::take(arguments)) }.or_raise()
+    }
+}
+
+/// A composite argument, which is `None` if any of its fields is NULL.
+struct Decoded<T>(Option<T>);
+
+impl Argument for Decoded<Query<'_>> {
+    unsafe fn take(arguments: &mut Arguments) -> Self {
+        // SAFETY: the argument is a `graph_query`; it and any cached copy outlive the call.
+        Self(unsafe { Query::from_datum(toast_cache::take(arguments)) })
+    }
+}
+
+impl Argument for Decoded<Ball<'_>> {
+    unsafe fn take(arguments: &mut Arguments) -> Self {
+        // SAFETY: the argument is a `graph_ball`; it and any cached copy outlive the call.
+        Self(unsafe { Ball::from_datum(toast_cache::take(arguments)) })
+    }
+}

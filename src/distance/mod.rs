@@ -1,0 +1,8 @@
+//! The SQL functions and operators that compare two graphs. The stored graph always comes first.
+
+mod error;
+mod functions;
+mod query;
+mod solver;
+
+pub use query::{Ball, Query};
