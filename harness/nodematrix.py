@@ -6,7 +6,9 @@ from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from psycopg import sql
+from psycopg import pq, sql
+from psycopg.adapt import Dumper
+from psycopg.types import TypeInfo
 
 from harness.cluster import Connection
 
@@ -31,6 +33,24 @@ def to_binary(matrix: ArrayLike) -> bytes:
 def from_binary(data: bytes) -> Matrix:
     values = np.frombuffer(data, ">f4", offset=HEADER.size)
     return values.reshape(HEADER.unpack_from(data)).astype(np.float32)
+
+
+def register(connection: Connection) -> None:
+    """Make this connection send NumPy arrays as binary nodematrix values."""
+    info = TypeInfo.fetch(connection, "nodematrix")
+    if info is None:
+        raise RuntimeError("this database has no nodematrix type on its search_path")
+    info.register(connection)
+    type_oid = info.oid
+
+    class MatrixDumper(Dumper):
+        format = pq.Format.BINARY
+        oid = type_oid
+
+        def dump(self, matrix: ArrayLike) -> bytes:
+            return to_binary(matrix)
+
+    connection.adapters.register_dumper(np.ndarray, MatrixDumper)
 
 
 def load(

@@ -1,0 +1,86 @@
+"""The three search workloads: MOSES molecules under three embeddings, cached in build/."""
+
+import gzip
+import random
+import subprocess
+import sys
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from psycopg import sql
+
+from bench import molecules, reference
+from harness import Connection, nodematrix
+from harness.installation import PROJECT
+from harness.progress import announce, progress
+
+NAMES = ["edit", "subgraph", "wide"]
+CACHE = PROJECT / "build/workloads"
+MOSES_VERSION = "0.3.1"
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    corpus: list[np.ndarray]
+    queries: list[np.ndarray]
+
+    @property
+    def is_subgraph(self) -> bool:
+        return self.name == "subgraph"
+
+    @property
+    def operator(self) -> sql.SQL:
+        return sql.SQL("@->") if self.is_subgraph else sql.SQL("<->")
+
+    @property
+    def reference(self) -> Callable[[np.ndarray, np.ndarray], float]:
+        return reference.subgraph_distance if self.is_subgraph else reference.edit_distance
+
+    def create_table(self, db: Connection, table: str, *, toast: bool = True) -> None:
+        """Store the corpus, with each graph's position as its id."""
+        name, width = sql.Identifier(table), self.corpus[0].shape[1]
+        create = sql.SQL("CREATE TABLE {} (id bigint, embedding nodematrix({}))")
+        db.execute(create.format(name, width))
+        if not toast:
+            db.execute(sql.SQL("ALTER TABLE {} ALTER embedding SET STORAGE plain").format(name))
+        nodematrix.load(db, table, progress(self.corpus, f"Loading ({self.name})"))
+        db.execute(sql.SQL("VACUUM ANALYZE {}").format(name))
+
+
+def make(name: str, graphs: int, queries: int, query_seed: int) -> Workload:
+    """The corpus is from MOSES's training split, and the queries from its test split."""
+    asked = [molecules.parse(smiles) for smiles in moses("test", queries, query_seed + 1)]
+    if name == "subgraph":
+        rng = random.Random(query_seed)
+        asked = [molecules.fragment(graph, rng) for graph in asked]
+    return Workload(name, corpus(name, graphs), molecules.node_matrices(asked, name))
+
+
+def corpus(name: str, count: int) -> list[np.ndarray]:
+    path = CACHE / f"{name}-{count}.npz"
+    if not path.exists():
+        graphs = [molecules.parse(smiles) for smiles in moses("train", count, seed=0)]
+        matrices = molecules.node_matrices(graphs, name)
+        partial = path.with_suffix(".partial.npz")
+        np.savez(partial, x=np.vstack(matrices), ptr=np.cumsum([0, *map(len, matrices)]))
+        partial.rename(path)
+    with np.load(path) as saved:
+        return np.split(saved["x"], saved["ptr"][1:-1])
+
+
+def moses(split: str, count: int, seed: int) -> list[str]:
+    """A seeded sample of SMILES; a smaller count gives a prefix of a larger one."""
+    wheel = CACHE / f"molsets-{MOSES_VERSION}-py3-none-any.whl"
+    if not wheel.exists():
+        announce("Downloading MOSES (50 MB) with pip")
+        pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
+        subprocess.run([*pip, "--dest", str(CACHE), f"molsets=={MOSES_VERSION}"], check=True)
+    with zipfile.ZipFile(wheel) as archive:
+        packed = archive.read(f"moses/dataset/data/{split}.csv.gz")
+    smiles = gzip.decompress(packed).decode().split()[1:]
+    if count > len(smiles):
+        sys.exit(f"MOSES {split} has {len(smiles)} molecules, not {count}")
+    return [smiles[i] for i in np.random.default_rng(seed).permutation(len(smiles))[:count]]
