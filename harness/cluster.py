@@ -22,7 +22,7 @@ Settings = Mapping[str, object]
 Shutdown = Literal["smart", "fast", "immediate"]
 
 SUPERUSER = "postgres"
-PATIENCE = 120  # seconds; recovery under an emulator is slow
+PATIENCE = 120  # seconds
 DEFAULTS: Settings = {"listen_addresses": "", "fsync": "off"}
 SHUTDOWN_SIGNALS = {"smart": signal.SIGTERM, "fast": signal.SIGINT, "immediate": signal.SIGQUIT}
 CRASH = re.compile(r"^.*(?:PANIC:|TRAP:|terminated by signal|terminating any other).*$", re.M)
@@ -32,7 +32,7 @@ class Cluster:
     """A server that runs for a `with` block, after which its data is gone.
 
     `settings` override postgresql.conf and `wrapper` is a command to run the server under, such as
-    an emulator; a change to either takes effect at the next start. With `primary`, the cluster is
+    valgrind; a change to either takes effect at the next start. With `primary`, the cluster is
     a streaming hot standby of that one, and begins with its settings.
     """
 
@@ -65,7 +65,7 @@ class Cluster:
 
     def __exit__(self, *_: object) -> None:
         self.stop("immediate")
-        shutil.rmtree(self.folder)
+        shutil.rmtree(self.folder, ignore_errors=True)  # an interrupted initdb may be at it too
 
     @property
     def pid(self) -> int:
@@ -78,12 +78,10 @@ class Cluster:
         """Start the server, and wait until it accepts connections."""
         if self._postmaster and self._postmaster.poll() is None:
             raise RuntimeError("the server is already running")
-        postgres = self.installation.program("postgres")
-        options = [f"--{name}={value}" for name, value in self.settings.items()]
         with self.log.open("ab") as log:
             # In a session of its own, so that Ctrl-C at a psql prompt does not shut it down.
             postmaster = self._postmaster = subprocess.Popen(
-                [*self.wrapper, postgres, "-D", self.data, "-k", self.folder, *options],
+                [*self.wrapper, self.installation.program("postgres"), *self._options()],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -107,6 +105,22 @@ class Cluster:
 
     def restart(self, mode: Shutdown = "fast") -> None:
         self.stop(mode)
+        self.start()
+
+    def run_alone(self, script: str, dbname: str, wrapper: Sequence[str] = ()) -> None:
+        """Stop the server, run SQL in single-user mode under `wrapper`, and start it again.
+
+        This is the way to use QEMU before 8.0, which misaligns the stack in signal handlers: up to
+        PostgreSQL 15 that is where the postmaster forks its children, and they crash. The script
+        is one transaction with no blank line in it, and should leave its results in tables.
+        """
+        self.stop()
+        postgres = self.installation.program("postgres")
+        _run(
+            [*wrapper, postgres, "--single", "-j", *self._options(), "--exit_on_error=on", dbname],
+            input=script,
+            **self.installation.as_owner(),
+        )
         self.start()
 
     def catch_up(self) -> None:
@@ -150,12 +164,12 @@ class Cluster:
 
         `options` go to `subprocess.run`. A failure raises an error with the program's message.
         """
-        command = [self.installation.program(program), *arguments]
-        options = {"env": self.environment(), **options}
-        result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-        if result.returncode != 0:
-            raise RuntimeError(f"{program} failed:\n{result.stderr}")
-        return str(result.stdout)
+        command: list[str | Path] = [self.installation.program(program), *arguments]
+        return _run(command, **{"env": self.environment(), **options})
+
+    def _options(self) -> list[str]:
+        settings = {**self.settings, "unix_socket_directories": self.folder}
+        return ["-D", str(self.data), *(f"--{name}={value}" for name, value in settings.items())]
 
     def _create(self) -> None:
         owner = self.installation.as_owner()
@@ -164,6 +178,13 @@ class Cluster:
             self.primary.run("pg_basebackup", *common, "-R", "--checkpoint=fast", **owner)
         else:
             self.run("initdb", *common, "--auth=trust", "--encoding=UTF8", "--no-locale", **owner)
+
+
+def _run(command: Sequence[str | Path], **options: Any) -> str:
+    result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    if result.returncode != 0:
+        raise RuntimeError(f"{command[0]} ended with status {result.returncode}:\n{result.stderr}")
+    return str(result.stdout)
 
 
 def wait_until(condition: Callable[[], object], what: str, timeout: float = PATIENCE) -> None:

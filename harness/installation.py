@@ -6,6 +6,7 @@ takes an extension without any change to the original, and without any privilege
 
 import os
 import pwd
+import re
 import shutil
 import signal
 import stat
@@ -38,7 +39,7 @@ class Installation:
         shutil.rmtree(self.root)
 
     def program(self, name: str) -> Path:
-        return self._bin / name
+        return self._programs / name
 
     def private_folder(self) -> Path:
         """A new folder that only the servers' owner may enter."""
@@ -61,20 +62,38 @@ class Installation:
         return usual if is_open or not self.owner else Path("/tmp")
 
     def _stage(self) -> None:
-        self._bin = self._copy("--bindir")
-        self._copy("--pkglibdir")
-        self._copy("--sharedir")
+        pg_config = os.environ.get("PG_CONFIG", "pg_config")
+        programs, libraries, share = _folders(pg_config)
+        unused = shutil.ignore_patterns("bitcode", "doc", "man", "*.a", "graphhash*")
+        for folder in (programs, libraries, share):
+            shutil.copytree(folder, f"{self.root}{folder}", symlinks=True, ignore=unused)
+        self._programs = Path(f"{self.root}{programs}")
+
         environment = os.environ | {"DESTDIR": str(self.root)}
         subprocess.run([PROJECT / "scripts/install"], env=environment, check=True)
         subprocess.run(["chmod", "-R", "u+w,a+rX", self.root], check=True)
 
-    def _copy(self, pg_config_option: str) -> Path:
-        pg_config = os.environ.get("PG_CONFIG", "pg_config")
-        source = Path(subprocess.check_output([pg_config, pg_config_option], text=True).strip())
-        copy = self.root / source.relative_to("/")
-        unused = shutil.ignore_patterns("bitcode", "doc", "man", "*.a", "graphhash*")
-        shutil.copytree(source, copy, symlinks=True, ignore=unused)
-        return copy
+        if share in _folders(self.program("pg_config")):
+            for name in ("postgres", "initdb"):
+                self._relocate(self.program(name), [libraries, share])
+
+    def _relocate(self, program: Path, folders: list[str]) -> None:
+        """Point a program that cannot find the copied folders by itself at them.
+
+        conda writes its prefix into each binary over a longer placeholder, and pads with zeros.
+        PostgreSQL, compiled for the placeholder's length, then no longer recognises its own
+        layout. The padding leaves room to put our root in front of each path.
+        """
+        root, image = bytes(self.root), program.read_bytes()
+        for folder in folders:
+            padded = rb"(?<=\0)(%b[^\0]*)\0{%d}(?=\0)" % (re.escape(os.fsencode(folder)), len(root))
+            image = re.sub(padded, lambda path: root + path[1], image)
+        program.write_bytes(image)
+
+
+def _folders(pg_config: str | Path) -> list[str]:
+    options = ["--bindir", "--pkglibdir", "--sharedir"]
+    return subprocess.check_output([pg_config, *options], text=True).splitlines()
 
 
 def _isolate_process() -> None:

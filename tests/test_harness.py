@@ -3,6 +3,8 @@
 import os
 import signal
 
+import pytest
+
 from harness import wait_until
 
 
@@ -25,3 +27,12 @@ def test_a_standby_follows_its_primary_across_a_restart(new_cluster):
     primary.run("psql", "-c", "CREATE TABLE t AS SELECT 7")
     standby.catch_up()
     assert standby.run("psql", "-At", "-c", "TABLE t", "-c", "SHOW work_mem") == "7\n5MB\n"
+
+
+def test_a_script_runs_under_its_wrapper_and_its_errors_are_raised(new_cluster):
+    cluster = new_cluster()
+    script = "CREATE TABLE t (mark text);\nCOPY t FROM PROGRAM 'printenv MARK';"
+    cluster.run_alone(script, "postgres", wrapper=["env", "MARK=wrapped"])
+    assert cluster.run("psql", "-At", "-c", "TABLE t") == "wrapped\n"
+    with pytest.raises(RuntimeError, match="division by zero"):
+        cluster.run_alone("SELECT 1 / 0", "postgres")
