@@ -1,15 +1,19 @@
 # make            build the library for the PostgreSQL that PG_CONFIG names
 # make install    install it there, under DESTDIR if that is set
+# make demo       search 50,000 molecules on a throwaway server
+# make psql       open a prompt on the demo's data
 # make test       run the Rust tests, then the SQL tests on a private server
 # make lint       check formatting, lints and types
+# make bench      measure speed and check the answers; takes some minutes
 # make clean      remove everything that make has made
 #
-# ARGS goes to pytest: make test ARGS='-k vacuum'
+# ARGS goes to pytest or to the benchmark: make test ARGS='-k vacuum', make bench ARGS=--help
 
 PG_CONFIG ?= pg_config
 PYTHON ?= python3
 VENV ?= build/venv
 export PG_CONFIG PYTHON
+export C_INCLUDE_PATH := $(if $(C_INCLUDE_PATH),$(C_INCLUDE_PATH):)$(CURDIR)/scripts/include
 
 # Expanded late, since PostgreSQL may be installed only in the course of this run.
 PG_MAJOR = $(shell $(PG_CONFIG) --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/')
@@ -20,7 +24,7 @@ FEATURES = --no-default-features --features pg$(PG_MAJOR)
 LIBRARY = target/release/libgraphhash.so
 SOURCES = Cargo.toml Cargo.lock $(shell find src crates -type f)
 
-.PHONY: all install test lint clean FORCE
+.PHONY: all install demo psql test lint bench clean FORCE
 .NOTPARALLEL:
 
 all: $(LIBRARY)
@@ -46,6 +50,12 @@ need-%: FORCE
 install: $(LIBRARY)
 	DESTDIR='$(DESTDIR)' scripts/install
 
+demo: need-run $(LIBRARY) $(VENV)/installed
+	@$(VENV)/bin/python -m demo
+
+psql: need-run $(LIBRARY) $(VENV)/installed
+	@$(VENV)/bin/python -m demo --psql
+
 test: need-test $(LIBRARY) $(VENV)/installed
 	$(CARGO) test $(CARGO_FLAGS) --workspace --exclude graphhash
 	$(VENV)/bin/pytest $(ARGS)
@@ -56,7 +66,10 @@ lint: need-lint $(VENV)/installed
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
-	shellcheck .ci/run scripts/*
+	shellcheck .ci/run scripts/install scripts/prerequisites
+
+bench: need-run $(LIBRARY) $(VENV)/installed
+	@$(VENV)/bin/python -m bench $(ARGS)
 
 clean:
 	rm -rf build target

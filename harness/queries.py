@@ -49,3 +49,11 @@ def plan_nodes(
     for node in nodes:
         nodes += node.get("Plans", [])
     return nodes
+
+
+def require_index(
+    connection: Connection, statement: Statement, parameters: Params | None = None
+) -> None:
+    """Fail unless an index supplies the statement's order by distance."""
+    if not any("Order By" in node for node in plan_nodes(connection, statement, parameters)):
+        raise AssertionError(f"the planner did not choose the index for {statement.as_string()}")

@@ -1,0 +1,1 @@
+"""A tour of graphhash on 50,000 real molecules."""
