@@ -1,1 +1,57 @@
-//! The page layout and search cascade of the graphhash index.
+//! The graphhash index: its pages, how they change, and the search through them.
+//!
+//! Everything goes through the [`Pages`] trait, which PostgreSQL implements with shared buffers and
+//! WAL and the tests implement in memory.
+//!
+//! ```text
+//! metapage    directory ──► directory ──► …      a slot for each bucket: id, box, centre
+//!                 │
+//!                 ▼
+//!             signatures ──► signatures ──► …    a bucket: an entry for each of its rows
+//!                 │
+//!                 ▼
+//!               copies                           8-bit matrices, in no order; they never move
+//! ```
+//!
+//! # Concurrency
+//!
+//! A writer owns a bucket by locking its first page. It may then lock the bucket's other pages,
+//! then directory pages in chain order, then the metapage. It never waits for a page that it means
+//! to allocate, and it holds no lock between rows.
+//!
+//! Readers lock one page at a time and trust nothing that they held before, which makes them as
+//! safe on a standby as on the primary:
+//!
+//! - Rows change bucket only when their bucket is replaced by new ones, in one atomic change. Ids
+//!   are never reused and every page carries its bucket's, so a reader that meets a foreign page
+//!   knows to read the directory again.
+//! - The new buckets' slots are never earlier in the directory than the old one's, so one pass over
+//!   it finds the old bucket or all of the new ones. It may find both; readers skip repeated rows.
+//! - A box is widened before a row is added.
+//! - A copy goes only when its row is dead, so whatever is found in its place does no harm.
+
+mod bucket;
+mod build;
+mod cluster;
+mod copies;
+mod directory;
+mod entries;
+mod error;
+mod index;
+mod insert;
+mod inspect;
+mod levels;
+mod page;
+mod search;
+mod space;
+mod vacuum;
+
+pub use build::Builder;
+pub use entries::RowId;
+pub use error::{Error, Result};
+pub use index::{FORMAT_VERSION, Index, MAX_WIDTH};
+pub use insert::Writer;
+pub use inspect::{Checker, Shape};
+pub use page::{Block, Page, Pages};
+pub use search::{Counters, Goal, Ranked, Request, Rerank, Search};
+pub use vacuum::Vacuumed;

@@ -35,6 +35,16 @@ pub struct BoundingBox<Codes = Vec<u8>> {
     pub high: Codes,
 }
 
+impl BoundingBox<&[u8]> {
+    pub fn to_owned(&self) -> BoundingBox {
+        BoundingBox {
+            scale: self.scale,
+            low: self.low.to_vec(),
+            high: self.high.to_vec(),
+        }
+    }
+}
+
 impl Layout {
     pub fn new(width: usize) -> Self {
         let blocks: &[usize] = match width {
@@ -131,6 +141,30 @@ impl Layout {
         }
     }
 
+    /// The least box that holds whatever `signatures` were rounded from.
+    pub fn enclose<'a>(self, signatures: impl Iterator<Item = Signature<'a>>) -> BoundingBox {
+        // Starting on the coarsest scale saves rounding the box outward more than once.
+        let signatures: Vec<_> = signatures.collect();
+        let mut bounds = self.empty_box();
+        let scales = signatures.iter().map(|signature| signature.rounding.scale);
+        bounds.scale = scales.fold(bounds.scale, Scale::max);
+        for signature in signatures {
+            self.widen(&mut bounds, signature);
+        }
+        bounds
+    }
+
+    /// Whether a box holds an unrounded signature, to within the margin that bounds leave.
+    pub fn holds(self, bounds: &BoundingBox, sums: &[f64]) -> bool {
+        let positions = sums.iter().zip(self.zeros());
+        let positions = positions.map(|(sum, zero)| sum / bounds.scale.step() + zero);
+        positions
+            .zip(bounds.low.iter().zip(&bounds.high))
+            .all(|(at, (&low, &high))| {
+                (f64::from(low) - 1e-7..=f64::from(high) + 1e-7).contains(&at)
+            })
+    }
+
     /// Widens a box, rounding outward, to hold whatever `signature` was rounded from. Returns
     /// false if it already did.
     pub fn widen(self, bounds: &mut BoundingBox, signature: Signature) -> bool {
@@ -139,7 +173,7 @@ impl Layout {
         let mut widened = signature.rounding.scale > bounds.scale;
         if widened {
             let ratio = bounds.scale.step() / signature.rounding.scale.step();
-            if *bounds != self.empty_box() {
+            if bounds.low <= bounds.high {
                 bounds.low = self.rescale_codes(&bounds.low, ratio, 0.0).collect();
                 bounds.high = self.rescale_codes(&bounds.high, ratio, UP).collect();
             }

@@ -1,0 +1,171 @@
+//! Describing an index, and checking it against its table.
+
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+use ndarray::ArrayView2;
+use transport::copy::{self, ByteMatrix};
+use transport::signature::{BoundingBox, Signature};
+
+use crate::copies::{self, CopyPlace, Records};
+use crate::directory::{Listing, Tour};
+use crate::entries::{Entries, sums_of};
+use crate::error::ensure;
+use crate::page::Kind;
+use crate::{Error, Index, Pages, Result, RowId};
+
+/// What an index holds. Dead rows count until they are vacuumed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Shape {
+    pub rows: u64,
+    pub buckets: u64,
+    pub directory_pages: u64,
+    pub signature_pages: u64,
+    pub copy_pages: u64,
+    pub free_pages: u64,
+}
+
+impl<P: Pages> Index<P> {
+    /// Reads every page. The counts are approximate while the index is changing.
+    pub fn shape(&self) -> Result<Shape> {
+        let mut shape = Shape::default();
+        for block in 1..self.pages.count() {
+            self.pages.pause();
+            let page = self.pages.read(block)?;
+            match page.kind {
+                Kind::FREE => shape.free_pages += 1,
+                Kind::DIRECTORY => shape.directory_pages += 1,
+                Kind::SIGNATURES => shape.signature_pages += 1,
+                Kind::COPIES => shape.copy_pages += Records::of(&page, block).map(|_| 1)?,
+                _ => ensure(false, block, "the page is of no known kind")?,
+            }
+        }
+        let mut buckets = Vec::new();
+        self.read_directory(|listing| buckets.push(listing.bucket))?;
+        for bucket in buckets {
+            self.pages.pause();
+            shape.buckets += 1;
+            self.read_bucket(bucket, |page| shape.rows += page.entries.len() as u64)?;
+        }
+        Ok(shape)
+    }
+}
+
+/// One entry, boiled down.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Witness {
+    row: RowId,
+    /// Its bucket's number in [`Checker::boxes`].
+    bucket: u32,
+    fingerprint: u32,
+}
+
+/// Checks that a search would find each row of a snapshot, with the right bounds. It takes no
+/// lasting lock, and about 16 bytes for each row.
+pub struct Checker {
+    witnesses: Vec<Witness>,
+    boxes: Vec<BoundingBox>,
+}
+
+fn fingerprint(signature: Signature, copy: Option<ByteMatrix>, is_null: bool) -> u32 {
+    let parts = |rounding, codes| (bytemuck::cast::<_, u32>(rounding), codes);
+    let copy = copy.map(|copy| parts(copy.rounding, copy.codes));
+    FixedState::default().hash_one((parts(signature.rounding, signature.codes), copy, is_null))
+        as u32
+}
+
+impl Checker {
+    /// Reads the index, checking its structure. The snapshot must have been taken already.
+    pub fn new<P: Pages>(index: &Index<P>) -> Result<Self> {
+        index.shape()?;
+        let mut checker = Self {
+            witnesses: Vec::new(),
+            boxes: Vec::new(),
+        };
+        let (mut tour, mut waiting) = (Tour::default(), Vec::new());
+        let noted = |listing: Listing| (listing.bucket, listing.bounds.to_owned());
+        tour.discover(index, None, |listing| waiting.push(noted(listing)))?;
+        while let Some((bucket, bounds)) = waiting.pop() {
+            index.pages.pause();
+            let mut entries = Entries::new(index.layout);
+            if !index.read_bucket(bucket, |page| entries.extend(page.iter()))? {
+                tour.discover(index, Some(bucket), |listing| waiting.push(noted(listing)))?;
+                continue;
+            }
+            ensure(
+                bucket.id < index.next_bucket_id()?,
+                bucket.slot.block,
+                "a bucket's id was never issued",
+            )?;
+            for (entry, codes) in entries.as_slice().iter() {
+                let (row, place) = (entry.candidate.row, entry.candidate.copy);
+                let page = place
+                    .exists()
+                    .then(|| index.pages.read(place.block))
+                    .transpose()?;
+                let copy = page
+                    .as_ref()
+                    .and_then(|page| copies::find(page, place.offset.into(), row, index.width));
+                let fingerprint = fingerprint(
+                    Signature {
+                        rounding: entry.rounding,
+                        codes,
+                    },
+                    copy,
+                    place == CopyPlace::NULL,
+                );
+                checker.witnesses.push(Witness {
+                    row,
+                    bucket: checker.boxes.len() as u32,
+                    fingerprint,
+                });
+            }
+            checker.boxes.push(bounds);
+        }
+        checker.witnesses.sort_unstable();
+        Ok(checker)
+    }
+
+    /// Checks one row of the snapshot. A split may have left it two entries; both must be right.
+    pub fn check<P: Pages>(
+        &self,
+        index: &Index<P>,
+        row: RowId,
+        graph: Option<ArrayView2<f32>>,
+    ) -> Result<()> {
+        if let Some(graph) = graph {
+            transport::check_pair(graph.dim(), (1, index.width))?;
+        }
+        let (sums, mut codes) = (sums_of(index.layout, graph), vec![0; index.layout.bytes()]);
+        let signature = Signature {
+            rounding: index.layout.encode(&sums, &mut codes),
+            codes: &codes,
+        };
+        let mut copy_codes = Vec::new();
+        let rounding = graph
+            .filter(|graph| copies::fits(graph.dim()))
+            .map(|graph| copy::encode(graph, &mut copy_codes));
+        let copy = rounding.map(|rounding| ByteMatrix {
+            rounding,
+            codes: &copy_codes,
+        });
+        let expected = fingerprint(signature, copy, graph.is_none());
+
+        let later = &self.witnesses[self.witnesses.partition_point(|witness| witness.row < row)..];
+        let own = &later[..later.partition_point(|witness| witness.row == row)];
+        let fault = if own.is_empty() {
+            "there is no entry"
+        } else if own.iter().any(|witness| witness.fingerprint != expected) {
+            "the signature or the copy is wrong"
+        } else if own.iter().any(|witness| {
+            !index
+                .layout
+                .holds(&self.boxes[witness.bucket as usize], &sums)
+        }) {
+            "the bucket's box is too small"
+        } else {
+            return Ok(());
+        };
+        Err(Error::WrongRow { row, fault })
+    }
+}

@@ -1,0 +1,109 @@
+//! The header that all pages share, and what the index asks of their storage.
+
+use std::ops::Deref;
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::Result;
+
+/// The number of a page.
+pub type Block = u32;
+
+/// Ends a chain. Block 0 is the metapage, to which nothing points.
+pub(crate) const NO_BLOCK: Block = 0;
+
+pub(crate) const BODY_BYTES: usize = 8152;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(transparent)]
+pub(crate) struct Kind(u16);
+
+impl Kind {
+    /// So a page of zeros, as a crash leaves at the end of the file, is free.
+    pub const FREE: Self = Self(0);
+    pub const META: Self = Self(1);
+    pub const DIRECTORY: Self = Self(2);
+    pub const SIGNATURES: Self = Self(3);
+    pub const COPIES: Self = Self(4);
+}
+
+/// What follows PostgreSQL's own header in an 8 kB page. Fields are in the machine's byte order.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Page {
+    pub(crate) kind: Kind,
+    /// The entries on a signature page.
+    pub(crate) count: u16,
+    pub(crate) next: Block,
+    /// A signature page's bucket, or a directory page's position in its chain.
+    pub(crate) owner: u64,
+    pub(crate) body: [u8; BODY_BYTES],
+}
+
+impl Page {
+    pub(crate) fn reset(&mut self, kind: Kind, owner: u64) {
+        *self = Self {
+            kind,
+            owner,
+            ..Self::zeroed()
+        };
+    }
+
+    pub(crate) fn is(&self, kind: Kind, owner: u64) -> bool {
+        self.kind == kind && self.owner == owner
+    }
+}
+
+/// A growing array of pages with locks, atomic changes and a lossy map of free space.
+///
+/// Asking for a page that does not exist, or that the caller has locked already, is
+/// [`Error::Damaged`](crate::Error::Damaged): only a bad pointer leads there.
+pub trait Pages {
+    type Shared<'a>: Deref<Target = Page>
+    where
+        Self: 'a;
+    type Exclusive<'a>: Deref<Target = Page>
+    where
+        Self: 'a;
+
+    fn count(&self) -> Block;
+
+    fn read(&self, block: Block) -> Result<Self::Shared<'_>>;
+
+    /// Reads several pages, one lock at a time. Each comes with the place in its body where
+    /// `visit` will start, so that the storage can overlap their latencies.
+    fn read_each(
+        &self,
+        places: &[(Block, usize)],
+        mut visit: impl FnMut(usize, &Page),
+    ) -> Result<()> {
+        for (number, &(block, _)) in places.iter().enumerate() {
+            visit(number, &*self.read(block)?);
+        }
+        Ok(())
+    }
+
+    fn lock(&self, block: Block) -> Result<Self::Exclusive<'_>>;
+
+    /// Locks a page only if it exists and nobody, the caller included, holds it.
+    fn try_lock(&self, block: Block) -> Option<Self::Exclusive<'_>>;
+
+    /// Adds a page of zeros, unlocked.
+    fn extend(&self) -> Block;
+
+    /// Edits up to four pages. Readers, standbys and crash recovery see all of it or none.
+    fn change<const N: usize>(
+        &self,
+        pages: [&mut Self::Exclusive<'_>; N],
+        edit: impl FnOnce([&mut Page; N]),
+    );
+
+    /// Remembers, perhaps, that a page has room for `bytes`.
+    fn note_room(&self, block: Block, bytes: usize);
+
+    /// A page last noted to have room for `bytes`.
+    fn find_room(&self, bytes: usize) -> Option<Block>;
+
+    /// Called often, with no lock held. It may sleep, or cancel the work by unwinding.
+    fn pause(&self);
+}
