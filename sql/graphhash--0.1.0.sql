@@ -1,5 +1,7 @@
 \echo Use "CREATE EXTENSION graphhash" to load this file. \quit
 
+-- Each COST is for matrices of about 25 x 16, at 10 ns to the unit.
+
 --
 -- The nodematrix type
 --
@@ -7,16 +9,16 @@
 CREATE TYPE nodematrix;
 
 CREATE FUNCTION nodematrix_in(cstring, oid, integer) RETURNS nodematrix
-    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 100;
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000;
 
 CREATE FUNCTION nodematrix_out(nodematrix) RETURNS cstring
-    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 100;
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000;
 
 CREATE FUNCTION nodematrix_recv(internal, oid, integer) RETURNS nodematrix
-    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10;
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 100;
 
 CREATE FUNCTION nodematrix_send(nodematrix) RETURNS bytea
-    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10;
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 50;
 
 CREATE FUNCTION nodematrix_typmod_in(cstring[]) RETURNS integer
     AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
@@ -69,17 +71,17 @@ CREATE FUNCTION nodematrix(float8[]) RETURNS nodematrix
 
 CREATE FUNCTION nodematrix(numeric[]) RETURNS nodematrix
     AS 'MODULE_PATHNAME', 'nodematrix_from_array'
-    LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 500;
+    LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 2000;
 
 CREATE FUNCTION nodematrix(jsonb) RETURNS nodematrix
     AS 'MODULE_PATHNAME', 'nodematrix_from_jsonb'
-    LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 500;
+    LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 2000;
 
 CREATE FUNCTION nodematrix_to_array(nodematrix) RETURNS real[]
-    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10;
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 40;
 
 CREATE FUNCTION nodematrix_to_jsonb(nodematrix) RETURNS jsonb
-    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 500;
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 5000;
 
 CREATE CAST (smallint[] AS nodematrix) WITH FUNCTION nodematrix(smallint[]) AS ASSIGNMENT;
 CREATE CAST (integer[] AS nodematrix) WITH FUNCTION nodematrix(integer[]) AS ASSIGNMENT;
@@ -179,10 +181,10 @@ CREATE FUNCTION nodematrix_cmp(nodematrix, nodematrix) RETURNS integer
     AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 
 CREATE FUNCTION nodematrix_hash(nodematrix) RETURNS integer
-    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 20;
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 50;
 
 CREATE FUNCTION nodematrix_hash_extended(nodematrix, bigint) RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 20;
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 50;
 
 CREATE OPERATOR = (
     LEFTARG = nodematrix, RIGHTARG = nodematrix, FUNCTION = nodematrix_eq,
@@ -228,7 +230,7 @@ CREATE OPERATOR CLASS nodematrix_ops DEFAULT FOR TYPE nodematrix USING hash AS
     FUNCTION 2 nodematrix_hash_extended(nodematrix, bigint);
 
 --
--- Distances. The stored graph comes first. COST is for two graphs of 20 to 30 nodes.
+-- Distances. The stored graph comes first.
 --
 
 CREATE TYPE graph_query AS (query nodematrix, insert_cost float8, delete_cost float8);
@@ -239,13 +241,13 @@ CREATE FUNCTION graph_query(
     query nodematrix,
     insert_cost float8 DEFAULT 1, delete_cost float8 DEFAULT 1
 ) RETURNS graph_query
-    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 20;
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 40;
 
 CREATE FUNCTION graph_ball(
     query nodematrix, radius float8,
     insert_cost float8 DEFAULT 1, delete_cost float8 DEFAULT 1
 ) RETURNS graph_ball
-    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 20;
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 40;
 
 CREATE FUNCTION graph_edit_distance(
     graph nodematrix, query nodematrix,
@@ -266,7 +268,7 @@ CREATE FUNCTION coordinate_distances(
     graph nodematrix, query nodematrix,
     insert_cost float8 DEFAULT 1, delete_cost float8 DEFAULT 1
 ) RETURNS float8[]
-    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 400;
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000;
 
 CREATE FUNCTION graph_unit_distance(graph nodematrix, query nodematrix) RETURNS float8
     AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 400;
