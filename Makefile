@@ -13,11 +13,12 @@ PG_CONFIG ?= pg_config
 PYTHON ?= python3
 VENV ?= build/venv
 export PG_CONFIG PYTHON
-export C_INCLUDE_PATH := $(if $(C_INCLUDE_PATH),$(C_INCLUDE_PATH):)$(CURDIR)/scripts/include
 
 # Expanded late, since PostgreSQL may be installed only in the course of this run.
 PG_MAJOR = $(shell $(PG_CONFIG) --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/')
-CARGO = PGRX_PG_CONFIG_PATH='$(shell command -v $(PG_CONFIG))' CARGO_TARGET_DIR=target cargo
+PG_CONFIG_H = $(shell $(PG_CONFIG) --includedir-server)/pg_config.h
+XLOCALE = $(if $(shell grep 'define HAVE_XLOCALE_H' '$(PG_CONFIG_H)'),CPATH='$(CURDIR)/scripts/include')
+CARGO = $(XLOCALE) PGRX_PG_CONFIG_PATH='$(shell command -v $(PG_CONFIG))' CARGO_TARGET_DIR=target cargo
 CARGO_FLAGS = --release --locked
 FEATURES = --no-default-features --features pg$(PG_MAJOR)
 
