@@ -303,3 +303,36 @@ CREATE OPERATOR <@ (
     LEFTARG = nodematrix, RIGHTARG = graph_ball, FUNCTION = graph_in_ball,
     RESTRICT = contsel, JOIN = contjoinsel
 );
+
+--
+-- The index
+--
+
+CREATE FUNCTION graphhash_handler(internal) RETURNS index_am_handler
+    AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE ACCESS METHOD graphhash TYPE INDEX HANDLER graphhash_handler;
+
+COMMENT ON ACCESS METHOD graphhash IS 'exact nearest-graph search';
+
+CREATE OPERATOR CLASS nodematrix_ops DEFAULT FOR TYPE nodematrix USING graphhash AS
+    OPERATOR 1 <-> (nodematrix, nodematrix) FOR ORDER BY pg_catalog.float_ops,
+    OPERATOR 2 @-> (nodematrix, nodematrix) FOR ORDER BY pg_catalog.float_ops,
+    OPERATOR 3 <-> (nodematrix, graph_query) FOR ORDER BY pg_catalog.float_ops,
+    OPERATOR 4 <@ (nodematrix, graph_ball);
+
+CREATE FUNCTION graphhash_last_scan() RETURNS TABLE (
+    buckets_read bigint, signatures_read bigint, copies_read bigint,
+    heap_rows_fetched bigint, assignments_solved bigint, device text
+)
+    AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL RESTRICTED ROWS 1;
+
+CREATE FUNCTION graphhash_index_info(index regclass) RETURNS TABLE (
+    format_version integer, width integer, hash text, entries bigint, buckets bigint,
+    directory_pages bigint, signature_pages bigint, copy_pages bigint, free_pages bigint,
+    bytes bigint
+)
+    AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED COST 10000 ROWS 1;
+
+CREATE FUNCTION graphhash_check(index regclass) RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE COST 10000;

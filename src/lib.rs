@@ -4,7 +4,15 @@
 //! is exported here are in `sql/`.
 
 mod distance;
+mod index;
 mod matrix;
 mod pg;
 
 pgrx::pg_module_magic!();
+
+/// Runs when the library is loaded.
+#[pgrx::pg_guard]
+pub extern "C-unwind" fn _PG_init() {
+    pg::threads::define_setting();
+    index::define_options();
+}

@@ -117,6 +117,15 @@ impl<T: Argument> Argument for Option<T> {
     }
 }
 
+/// The parameter of a function that reads none of its arguments.
+pub struct NoArguments;
+
+impl Argument for NoArguments {
+    unsafe fn take(_: &mut Arguments) -> Self {
+        Self
+    }
+}
+
 macro_rules! scalar_arguments {
     ($($scalar:ty),+) => {$(
         impl Argument for $scalar {

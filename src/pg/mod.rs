@@ -1,9 +1,13 @@
 //! Thin wrappers over the server's C interfaces. Only a backend's main thread may use them.
 
 pub mod array;
+pub mod buffer;
 pub mod bytes;
 pub mod error;
 pub mod fmgr;
+pub mod heap;
 pub mod record;
+pub mod temporary;
+pub mod threads;
 pub mod toast;
 pub mod toast_cache;

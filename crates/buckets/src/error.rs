@@ -4,7 +4,7 @@ use crate::{Block, RowId};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// The messages of the first three continue a sentence that begins with the index's name.
+/// The messages of all but the last continue a sentence that begins with the index's name.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
     #[error("is damaged at block {block}: {fault}")]
@@ -13,6 +13,8 @@ pub enum Error {
     WrongRow { row: RowId, fault: &'static str },
     #[error("has format version {0}, which this release of graphhash cannot read")]
     UnknownVersion(u32),
+    #[error("has width {index}, but the matrix has width {matrix}")]
+    WrongWidth { index: usize, matrix: usize },
     /// A graph or a query that the index cannot take.
     #[error(transparent)]
     Matrix(#[from] transport::Error),

@@ -96,6 +96,17 @@ impl<P: Pages> Index<P> {
         self.width
     }
 
+    /// Checks that the index can hold, or be searched for, a matrix of this (nodes, width).
+    pub fn admit(&self, (nodes, width): (usize, usize)) -> Result<()> {
+        if width != self.width {
+            return Err(Error::WrongWidth {
+                index: self.width,
+                matrix: width,
+            });
+        }
+        Ok(transport::check_pair((nodes, width), (1, width))?)
+    }
+
     pub(crate) fn next_bucket_id(&self) -> Result<u64> {
         Ok(Meta::of(&*self.pages.read(META_BLOCK)?).next_bucket)
     }

@@ -2,7 +2,7 @@
 
 use ndarray::ArrayView2;
 use transport::signature::{Probe, Signature};
-use transport::{Costs, Isa, Rounding, check_pair};
+use transport::{Costs, Isa, Rounding};
 
 use crate::cluster::bisect;
 use crate::directory::Bucket;
@@ -35,7 +35,7 @@ impl<P: Pages> Index<P> {
         copy_page: &mut Option<Block>,
     ) -> Result<Encoded> {
         if let Some(graph) = graph {
-            check_pair(graph.dim(), (1, self.width))?;
+            self.admit(graph.dim())?;
         }
         let (sums, mut codes) = (sums_of(self.layout, graph), vec![0; self.layout.bytes()]);
         let rounding = self.layout.encode(&sums, &mut codes);

@@ -134,7 +134,7 @@ impl Checker {
         graph: Option<ArrayView2<f32>>,
     ) -> Result<()> {
         if let Some(graph) = graph {
-            transport::check_pair(graph.dim(), (1, index.width))?;
+            index.admit(graph.dim())?;
         }
         let (sums, mut codes) = (sums_of(index.layout, graph), vec![0; index.layout.bytes()]);
         let signature = Signature {

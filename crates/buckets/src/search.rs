@@ -51,7 +51,7 @@ pub trait Rerank {
     /// The least batch worth asking for: more than 1 if single rows can keep several threads busy.
     fn least_batch(&self) -> usize;
 
-    /// Returns those of `rows` that are visible and within every radius.
+    /// Returns those of `rows` that are visible and within every radius. A NULL has no distances.
     fn rerank(&mut self, rows: &[RowId]) -> Vec<Ranked>;
 }
 
@@ -154,11 +154,12 @@ impl Search {
         Ok(search)
     }
 
-    pub fn counters(&self) -> Counters {
-        self.counters
+    /// The work done since the last call.
+    pub fn take_counters(&mut self) -> Counters {
+        std::mem::take(&mut self.counters)
     }
 
-    /// The next row. One whose graph is NULL has no distances, and has not been reranked.
+    /// The next row. It has passed through `rows`.
     pub fn next<P: Pages>(
         &mut self,
         index: &Index<P>,
@@ -174,12 +175,10 @@ impl Search {
             }
             // Among equal bounds the later stage goes first, so that ties need not all be read.
             if waiting == f64::INFINITY {
-                let mut nulls = std::iter::from_fn(|| self.nulls.pop());
-                let row = nulls.find(|&row| self.seen.insert(row));
-                return Ok(row.map(|row| Ranked {
-                    row,
-                    distances: Vec::new(),
-                }));
+                let Some(row) = self.nulls.pop() else {
+                    return Ok(None);
+                };
+                enqueue(&mut self.awaiting_rerank, 0.0, row);
             } else if rerank == waiting {
                 self.rerank(rows);
             } else if copy == waiting {
