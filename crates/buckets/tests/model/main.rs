@@ -1,0 +1,245 @@
+//! A model of a server around the index: concurrent sessions, a standby and crashes.
+//!
+//! Seeds decide everything, the order of the threads too, so a failure repeats.
+
+mod data;
+mod memory;
+mod oracle;
+mod server;
+mod table;
+mod turns;
+
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use buckets::Pages;
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
+
+use data::{Data, Spread};
+use memory::{State, alone};
+use server::{Server, Session};
+use table::{Event, Position};
+use turns::Process;
+
+/// What a primary did, from the end of its build.
+struct History {
+    primary: Server,
+    start: Position,
+}
+
+impl History {
+    /// Three writers insert `rows` in all, while others delete, vacuum, search and check.
+    fn of_mixed_load(data: Data, rows: usize, seed: u64) -> Self {
+        println!("{data:?}, seed {seed}");
+        let primary = Server::build(data, rows / 4 * (seed % 2) as usize, seed);
+        let start = primary.now();
+
+        let rows_left = AtomicUsize::new(rows);
+        let take_row = || {
+            let less = |left: usize| left.checked_sub(1);
+            let taken = rows_left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, less);
+            taken.is_ok()
+        };
+        let is_running = || rows_left.load(Ordering::Relaxed) > 0;
+        let write = |session: &mut Session| {
+            while take_row() {
+                session.insert(1);
+            }
+        };
+        let vacuum = |session: &mut Session| {
+            // Deletes keep pace with inserts, not with vacuums, so that the index can grow.
+            let mut due = rows;
+            while is_running() {
+                if rows_left.load(Ordering::Relaxed) < due {
+                    due = due.saturating_sub(rows / 12);
+                    session.delete_some();
+                }
+                session.vacuum();
+            }
+        };
+        let read = |session: &mut Session| {
+            while is_running() {
+                session.search_or_check();
+            }
+        };
+
+        let roles: [&(dyn Fn(&mut Session) + Sync); 6] =
+            [&write, &write, &write, &vacuum, &read, &read];
+        let processes = roles.into_iter().zip(seed << 8..).map(|(role, seed)| {
+            let primary = &primary;
+            Box::new(move |interleave: &dyn Fn(_)| role(&mut primary.connect(seed, interleave)))
+                as Process
+        });
+        turns::interleave(seed, processes.collect());
+        Self { primary, start }
+    }
+
+    fn replay(&self, end: Position) -> State {
+        let mut state = State::default();
+        for change in &self.primary.storage.state().log[..end] {
+            state.apply(change.clone());
+        }
+        state
+    }
+
+    /// Searches a standby, which takes no notice of the primary's locks, until it has caught up.
+    fn search_standby(&self, seed: u64) {
+        let (data, table) = (self.primary.data, self.primary.table().clone());
+        let standby = Server::new(data, self.replay(self.start), table);
+        let log = &self.primary.storage.state().log;
+        let rng = RefCell::new(SmallRng::seed_from_u64(seed));
+        let replay_some = |_| {
+            let (mut state, mut rng) = (standby.storage.state(), rng.borrow_mut());
+            let count = match rng.random_range(0..200) {
+                0 => rng.random_range(0..300),
+                1..40 => rng.random_range(1..4),
+                _ => 0,
+            };
+            for change in log[state.log.len()..].iter().take(count) {
+                state.apply(change.clone());
+            }
+        };
+        let mut session = standby.connect(seed, &replay_some);
+        while standby.now() < log.len() {
+            session.search_or_check();
+        }
+    }
+
+    /// Recovers from a crash that cut the log at `end`, and carries on.
+    fn crash_at(&self, end: Position) {
+        println!("crash at {end}");
+        // Neither the file's length nor the free-space map is logged: each may be from any time.
+        let (mut state, mut rng) = (self.replay(end), SmallRng::seed_from_u64(end as u64));
+        state.grow(state.pages.len() + rng.random_range(0..3));
+        if rng.random() {
+            let blocks = 0..state.pages.len() as u32 + 5;
+            let claims = blocks.map(|block| (block, [32, 2048, 8160][rng.random_range(0..3)]));
+            state.room = claims.collect();
+        }
+
+        let table = self.primary.table().recovered(end);
+        let server = Server::new(self.primary.data, state, table);
+        let mut session = server.connect(end as u64, &alone);
+        session.check();
+        session.insert(3);
+        session.vacuum();
+        session.search();
+        session.assert_nothing_has_leaked();
+    }
+
+    /// Puts the history through a standby and through crashes, then audits the primary.
+    fn verify(&self, standbys: u64, crashes: usize) {
+        (0..standbys).for_each(|seed| self.search_standby(seed));
+        let end = self.primary.now();
+        let stride = (end - self.start).div_ceil(crashes);
+        (self.start..end)
+            .step_by(stride)
+            .for_each(|end| self.crash_at(end));
+
+        let mut session = self.primary.connect(0, &alone);
+        session.check();
+        session.assert_nothing_has_leaked();
+    }
+}
+
+impl Session<'_> {
+    fn search_or_check(&mut self) {
+        if self.rng.random_ratio(1, 12) {
+            self.check();
+        } else {
+            self.search();
+        }
+    }
+}
+
+#[test]
+fn long_chains_and_a_long_directory_survive_mixed_load() {
+    for seed in 0..4 {
+        History::of_mixed_load(Data::clustered(1024), 500, seed).verify(3, 3);
+    }
+}
+
+#[test]
+fn buckets_that_share_directory_pages_survive_mixed_load() {
+    for (width, rows, seed) in [(4, 3000, 0), (16, 3000, 1), (64, 2000, 2), (400, 1000, 3)] {
+        History::of_mixed_load(Data::clustered(width), rows, seed).verify(1, 3);
+    }
+}
+
+#[test]
+fn degenerate_data_survives_mixed_load() {
+    for spread in [Spread::Duplicates, Spread::Nulls, Spread::WildScales] {
+        for (width, rows, seed) in [(5, 1000, 0), (1024, 200, 1)] {
+            History::of_mixed_load(Data { width, spread }, rows, seed).verify(1, 2);
+        }
+    }
+}
+
+#[test]
+fn a_crash_after_any_change_loses_no_row_and_no_page() {
+    let primary = Server::build(Data::clustered(1024), 45, 0);
+    let start = primary.now();
+    let mut session = primary.connect(1, &alone);
+    session.insert(8);
+    let split = session.shape();
+    assert_eq!((split.buckets, split.directory_pages), (2, 2));
+    // The first vacuum edits pages in place, the second rewrites buckets, the third drops one.
+    for share in [0.1, 0.6, 1.0] {
+        session.delete(|rng, _| rng.random_bool(share));
+        session.vacuum();
+    }
+    History { primary, start }.verify(20, usize::MAX);
+}
+
+#[test]
+fn a_build_gives_the_same_answers_however_little_memory_it_has() {
+    let spreads = [
+        Spread::Clustered,
+        Spread::Duplicates,
+        Spread::Nulls,
+        Spread::WildScales,
+    ];
+    for (spread, seed) in spreads.into_iter().zip(0..) {
+        for memory in [0, 500_000, usize::MAX] {
+            let (server, files) =
+                Server::build_within(memory, Data { width: 16, spread }, 3000, seed);
+            assert_eq!(files > 0, memory < usize::MAX);
+            let mut session = server.connect(seed, &alone);
+            session.check();
+            (0..8).for_each(|_| session.search());
+            session.assert_nothing_has_leaked();
+        }
+    }
+}
+
+#[test]
+fn a_writer_forgets_an_index_that_has_been_rebuilt() {
+    let [old, new] =
+        [(2000, 0), (0, 1)].map(|(rows, seed)| Server::build(Data::clustered(16), rows, seed));
+    let [mut before, mut after] = [&old, &new].map(|server| server.connect(2, &alone));
+    before.insert(10);
+    after.writer = before.writer;
+    after.insert(10);
+    after.check();
+}
+
+#[test]
+fn the_size_stays_level_over_rounds_of_delete_vacuum_and_reload() {
+    for share in [0.3, 0.9, 1.0] {
+        let server = Server::build(Data::clustered(16), 0, 0);
+        let mut session = server.connect(1, &alone);
+        let mut round = || {
+            let live = server.table().live(server.now()).len();
+            for _ in live..3000 {
+                let value = server.data.value(&mut session.rng);
+                session.insert_value(value, Event::Committed);
+            }
+            session.delete(|rng, _| rng.random_bool(share));
+            session.vacuum();
+            session.index.pages().count()
+        };
+        let sizes = [(); 10].map(|()| round());
+        assert!(sizes[9] <= sizes[0] * 5 / 4, "{share}: {sizes:?}");
+    }
+}
