@@ -4,7 +4,7 @@
 # make psql       open a prompt on the demo's data
 # make test       run the Rust tests, then the SQL tests on a private server
 # make lint       check formatting, lints and types
-# make bench      measure speed and check the answers; takes some minutes
+# make bench      measure speed and check the answers; takes about half an hour
 # make clean      remove everything that make has made
 #
 # ARGS goes to pytest or to the benchmark: make test ARGS='-k vacuum', make bench ARGS=--help
@@ -24,6 +24,7 @@ FEATURES = --no-default-features --features pg$(PG_MAJOR)
 
 LIBRARY = target/release/libgraphhash.so
 SOURCES = Cargo.toml Cargo.lock $(shell find src crates -type f)
+PEERS = $(if $(filter --no-peers --help,$(ARGS)),,build/pgvector/installed $(VENV)/peers-installed)
 
 .PHONY: all install demo psql test lint bench clean FORCE
 .NOTPARALLEL:
@@ -43,6 +44,18 @@ build/pg_config.txt: FORCE | need-build
 $(VENV)/installed: requirements.txt
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r requirements.txt
+	@touch $@
+
+$(VENV)/peers-installed: bench/peers/requirements.txt $(VENV)/installed
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+# pgvector runs on a server of its own, whichever PostgreSQL the library is built for.
+build/pgvector/installed:
+	@command -v micromamba >/dev/null || { echo 'The benchmark gets pgvector with micromamba:' \
+		'install that (see mamba.readthedocs.io), or add --no-peers to ARGS.' >&2; exit 1; }
+	micromamba create --quiet --yes --prefix '$(CURDIR)/$(@D)' --override-channels \
+		--channel conda-forge postgresql=18 pgvector=0.8.1
 	@touch $@
 
 need-%: FORCE
@@ -69,8 +82,9 @@ lint: need-lint $(VENV)/installed
 	$(VENV)/bin/mypy
 	shellcheck .ci/run scripts/install scripts/prerequisites
 
-bench: need-run $(LIBRARY) $(VENV)/installed
-	@$(VENV)/bin/python -m bench $(ARGS)
+# OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE would hold the peers to slower kernels.
+bench: need-run $(LIBRARY) $(VENV)/installed $(PEERS)
+	@$(if $(PEERS),env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE) $(VENV)/bin/python -m bench $(ARGS)
 
 clean:
 	rm -rf build target

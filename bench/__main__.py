@@ -5,12 +5,24 @@ A wrong answer is an error. A missed target is only reported.
 
 import argparse
 import sys
+import time
+from pathlib import Path
 
-from bench import distance, report, search, workloads
-from bench.rig import Rig
+from bench import distance, loading, plans, report, scale, search, upkeep, workloads
+from bench.peers import race
+from bench.rig import MAX_WAL_SIZE, SHARED, Rig, server
 from harness import Installation
 
-SUITES = {"distance": distance.run, "search": search.run}
+SUITES = {
+    "distance": distance.run,
+    "search": search.run,
+    "peers": race.run,
+    "loading": loading.run,
+    "plans": plans.run,
+    "upkeep": upkeep.run,
+    "scale": scale.run,
+}
+NEED_PEERS = {"peers", "loading"}
 
 
 def positive(text: str) -> int:
@@ -24,29 +36,38 @@ def parse_options() -> argparse.Namespace:
     cli = argparse.ArgumentParser("python -m bench", description=__doc__, formatter_class=formatter)
     add, names = cli.add_argument, workloads.NAMES
     add("--suites", nargs="+", choices=SUITES, default=list(SUITES), help="what to measure")
+    add("--no-peers", action="store_true", help="leave out the suites that need pgvector or FAISS")
     add("--workloads", nargs="+", choices=names, default=names, help="what to measure it on")
     add("--graphs", type=positive, default=100_000, help="size of each corpus")
+    add("--scale-graphs", type=positive, default=1_000_000, help="the same in the scale suite")
     add("--queries", type=positive, default=50, help="queries for each workload")
     add("--query-seed", type=int, default=1, help="tune on 0, so that the others stay unseen")
-    add("--shared-buffers", default="2GB", help="must hold a table and its index")
+    add("--shared-buffers", default="5GB", help="must hold the tables and their indexes")
+    add("--plot", type=Path, default="build/recall.svg", help="where the peers suite draws")
     return cli.parse_args()
 
 
 def main() -> None:
     options = vars(parse_options())
-    suites = options.pop("suites")
-    with Installation() as installation:
-        rig = Rig(installation, **options)
-        with rig.database() as db:
+    left_out = NEED_PEERS if options.pop("no_peers") else set()
+    suites = [suite for suite in options.pop("suites") if suite not in left_out]
+    shared_buffers = options.pop("shared_buffers")
+    with Installation() as installation, server(installation, shared_buffers) as cluster:
+        rig = Rig(cluster, **options)
+        rig.create_database(SHARED)
+        with rig.connect() as db:
             [(version,)] = db.execute("SHOW server_version")
         report.section(
             "Set-up",
             f"""{report.hardware()}.
-            PostgreSQL {version}, with shared_buffers = {rig.shared_buffers} and
-            everything in them; other settings are the defaults. Query seed {rig.query_seed}.""",
+            PostgreSQL {version}, with shared_buffers = {shared_buffers} and everything in them,
+            and max_wal_size = {MAX_WAL_SIZE}; other settings are the defaults. Query seed
+            {rig.query_seed}. Two times with a slash are the median and the 95th percentile.""",
         )
         for suite in suites:
+            start = time.monotonic()
             SUITES[suite](rig)
+            print(f"The {suite} suite took {time.monotonic() - start:.0f} s.", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,11 @@
 """One distance on one thread, beside the SciPy loop that a user would otherwise write."""
 
-import time
 from statistics import median
 
-import numpy as np
 from numpy.testing import assert_allclose
 from psycopg import sql
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
 
-from bench import report, workloads
+from bench import report, scipy_loop, workloads
 from bench.reference import TOLERANCE
 from bench.rig import Rig, prewarm
 from bench.workloads import Workload
@@ -48,9 +44,8 @@ def measure(db: Connection, workload: Workload) -> report.Column:
 
     seconds: dict[str, list[float]] = {method: [] for method in ("SciPy", *TABLES)}
     for query in progress(workload.queries, f"Timing distances ({workload.name})"):
-        start = time.perf_counter()
-        expected = sum(scipy_distance(c, query, workload.is_subgraph) for c in workload.corpus)
-        seconds["SciPy"].append(time.perf_counter() - start)
+        expected, elapsed = scipy_loop.total(workload.corpus, query, workload.is_subgraph)
+        seconds["SciPy"].append(elapsed)
         for table in TABLES:
             statement = sql.SQL("SELECT sum(embedding {} %s) FROM {}")
             with settings(db, SERIAL):
@@ -75,13 +70,3 @@ def check(db: Connection, workload: Workload) -> None:
     statement = sql.SQL("SELECT embedding {} %s FROM inline ORDER BY id").format(workload.operator)
     found = [distance for (distance,) in db.execute(statement, [query])]
     assert_allclose(found, [workload.reference(c, query) for c in workload.corpus], rtol=TOLERANCE)
-
-
-def scipy_distance(graph: np.ndarray, query: np.ndarray, is_subgraph: bool) -> float:
-    """As quick as SciPy allows; the reference is written to be plain, and would flatter us."""
-    c, q = np.zeros((2, max(len(graph), len(query)), graph.shape[1]))
-    c[: len(graph)], q[: len(query)] = graph, query
-    cost = cdist(q, c, "cityblock")
-    total = cost[linear_sum_assignment(cost)].sum()
-    # max(x, 0) = (|x| + x) / 2, and the sum of x does not depend on the matching.
-    return float((total + q.sum() - c.sum()) / 2 if is_subgraph else total)

@@ -6,14 +6,21 @@ import re
 from collections.abc import Mapping, Sequence
 from inspect import cleandoc
 from pathlib import Path
+from textwrap import fill
 
+import numpy as np
 from tabulate import tabulate
 
 Column = Mapping[str, object]
 
 
 def section(title: str, text: str) -> None:
-    print(f"## {title}\n\n{cleandoc(text)}\n", flush=True)
+    paragraphs = [fill(part, 100, break_on_hyphens=False) for part in cleandoc(text).split("\n\n")]
+    print(f"## {title}", *paragraphs, sep="\n\n", end="\n\n", flush=True)
+
+
+def subsection(title: str) -> None:
+    print(f"### {title}\n")
 
 
 def table(columns: Mapping[str, Column]) -> None:
@@ -23,8 +30,35 @@ def table(columns: Mapping[str, Column]) -> None:
     print(tabulate(rows, ["", *columns], "github", disable_numparse=True), end="\n\n", flush=True)
 
 
+def rows(named: Mapping[str, Column]) -> None:
+    """Print a table with a line for each name. The first has every heading."""
+    headings = next(iter(named.values()))
+    table({h: {name: row.get(h, "") for name, row in named.items()} for h in headings})
+
+
 def verdict(speedup: float, target: float) -> str:
-    return f"{speedup:.1f}× ({target:g}× {'met' if speedup >= target else 'missed'})"
+    digits = 0 if speedup >= 100 else 1
+    return f"{speedup:,.{digits}f}× ({target:,g}× {outcome(speedup >= target)})"
+
+
+def ceiling(value: float, limit: float, unit: str = "×") -> str:
+    digits = 2 if value < 10 else 0
+    return f"{value:,.{digits}f}{unit} (at most {limit:g}{unit}: {outcome(value <= limit)})"
+
+
+def outcome(is_met: bool) -> str:
+    return "met" if is_met else "missed"
+
+
+def spread(seconds: Sequence[float]) -> str:
+    """The median and the 95th percentile."""
+    median, tail = np.percentile(seconds, [50, 95]) * 1000
+    digits = 2 if median < 10 else 1
+    return f"{median:,.{digits}f} / {tail:,.{digits}f} ms"
+
+
+def megabytes(size: float) -> str:
+    return f"{size / 2**20:,.0f} MB"
 
 
 def hardware() -> str:

@@ -4,9 +4,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness import Cluster, Connection, Installation, nodematrix
 
+SHARED = "bench"  # the database whose tables outlast a suite
+MAX_WAL_SIZE = "8GB"
 PREWARM = """
     WITH heaps AS (
         SELECT unnest(ARRAY[oid, reltoastrelid]) AS oid
@@ -19,26 +22,38 @@ PREWARM = """
 """
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rig:
-    installation: Installation
+    cluster: Cluster
     workloads: list[str]
     graphs: int
+    scale_graphs: int
     queries: int
     query_seed: int
-    shared_buffers: str
+    plot: Path
 
     @contextmanager
     def database(self) -> Iterator[Connection]:
-        """A database on a new server with PostgreSQL's defaults, but for shared_buffers."""
-        settings = {"shared_buffers": self.shared_buffers, "fsync": "on"}
-        with (
-            Cluster(self.installation, settings) as cluster,
-            cluster.create_database("bench") as db,
-        ):
-            db.execute("CREATE EXTENSION pg_prewarm")
-            nodematrix.register(db)
+        """An empty database for a `with` block."""
+        self.create_database("scratch")
+        with self.connect("scratch") as db:
             yield db
+        self.cluster.drop_database("scratch")
+
+    def create_database(self, name: str) -> None:
+        with self.cluster.create_database(name) as db:
+            db.execute("CREATE EXTENSION pg_prewarm")
+
+    def connect(self, database: str = SHARED) -> Connection:
+        db = self.cluster.connect(database)
+        nodematrix.register(db)
+        return db
+
+
+def server(installation: Installation, shared_buffers: object) -> Cluster:
+    """PostgreSQL's defaults, but with room for the data and for its loading."""
+    settings = {"shared_buffers": shared_buffers, "max_wal_size": MAX_WAL_SIZE, "fsync": "on"}
+    return Cluster(installation, settings)
 
 
 def prewarm(db: Connection, table: str) -> None:

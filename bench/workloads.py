@@ -7,6 +7,7 @@ import sys
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from psycopg import sql
@@ -32,6 +33,10 @@ class Workload:
         return self.name == "subgraph"
 
     @property
+    def width(self) -> int:
+        return self.queries[0].shape[1]
+
+    @property
     def operator(self) -> sql.SQL:
         return sql.SQL("@->") if self.is_subgraph else sql.SQL("<->")
 
@@ -39,15 +44,18 @@ class Workload:
     def reference(self) -> Callable[[np.ndarray, np.ndarray], float]:
         return reference.subgraph_distance if self.is_subgraph else reference.edit_distance
 
-    def create_table(self, db: Connection, table: str, *, toast: bool = True) -> None:
-        """Store the corpus, with each graph's position as its id."""
-        name, width = sql.Identifier(table), self.corpus[0].shape[1]
+    def create_empty_table(self, db: Connection, table: str, *, toast: bool = True) -> None:
+        name = sql.Identifier(table)
         create = sql.SQL("CREATE TABLE {} (id bigint, embedding nodematrix({}))")
-        db.execute(create.format(name, width))
+        db.execute(create.format(name, self.width))
         if not toast:
             db.execute(sql.SQL("ALTER TABLE {} ALTER embedding SET STORAGE plain").format(name))
+
+    def create_table(self, db: Connection, table: str, *, toast: bool = True) -> None:
+        """Store the corpus, with each graph's position as its id."""
+        self.create_empty_table(db, table, toast=toast)
         nodematrix.load(db, table, progress(self.corpus, f"Loading ({self.name})"))
-        db.execute(sql.SQL("VACUUM ANALYZE {}").format(name))
+        db.execute(sql.SQL("VACUUM ANALYZE {}").format(sql.Identifier(table)))
 
 
 def make(name: str, graphs: int, queries: int, query_seed: int) -> Workload:
@@ -68,7 +76,8 @@ def corpus(name: str, count: int) -> list[np.ndarray]:
         np.savez(partial, x=np.vstack(matrices), ptr=np.cumsum([0, *map(len, matrices)]))
         partial.rename(path)
     with np.load(path) as saved:
-        return np.split(saved["x"], saved["ptr"][1:-1])
+        nodes = saved["x"]
+        return [nodes[start:end] for start, end in pairwise(saved["ptr"].tolist())]
 
 
 def moses(split: str, count: int, seed: int) -> list[str]:

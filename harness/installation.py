@@ -19,9 +19,10 @@ PROJECT = Path(__file__).resolve().parent.parent
 
 
 class Installation:
-    """A copy of the PostgreSQL that PG_CONFIG names, which lasts for a `with` block."""
+    """A copy of the PostgreSQL that `pg_config` or else PG_CONFIG names, for a `with` block."""
 
-    def __init__(self) -> None:
+    def __init__(self, pg_config: Path | None = None) -> None:
+        self._pg_config = str(pg_config or os.environ.get("PG_CONFIG", "pg_config"))
         self.owner = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
         """Whom servers run as when we are root, which PostgreSQL refuses to be."""
         self.root = Path(tempfile.mkdtemp(prefix="graphhash-", dir=self._temporary_folder()))
@@ -62,14 +63,13 @@ class Installation:
         return usual if is_open or not self.owner else Path("/tmp")
 
     def _stage(self) -> None:
-        pg_config = os.environ.get("PG_CONFIG", "pg_config")
-        programs, libraries, share = _folders(pg_config)
+        programs, libraries, share = _folders(self._pg_config)
         unused = shutil.ignore_patterns("bitcode", "doc", "man", "*.a", "graphhash*")
         for folder in (programs, libraries, share):
             shutil.copytree(folder, f"{self.root}{folder}", symlinks=True, ignore=unused)
         self._programs = Path(f"{self.root}{programs}")
 
-        environment = os.environ | {"DESTDIR": str(self.root)}
+        environment = os.environ | {"DESTDIR": str(self.root), "PG_CONFIG": self._pg_config}
         subprocess.run([PROJECT / "scripts/install"], env=environment, check=True)
         subprocess.run(["chmod", "-R", "u+w,a+rX", self.root], check=True)
 

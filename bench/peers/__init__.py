@@ -1,0 +1,1 @@
+"""What a user would do without graphhash, made as fast as we know how."""
