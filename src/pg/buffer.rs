@@ -182,8 +182,7 @@ impl Pages for Buffers {
             }
             let record = pg_sys::GenericXLogStart(self.relation);
             edit(array::from_fn(|number| {
-                let is_new = pg_sys::PageIsNew(pg_sys::BufferGetPage(buffers[number]));
-                let flags = if is_new {
+                let flags = if is_new(pg_sys::BufferGetPage(buffers[number])) {
                     pg_sys::GENERIC_XLOG_FULL_IMAGE as i32
                 } else {
                     0
@@ -241,6 +240,16 @@ impl Pages for Buffers {
     }
 }
 
+/// `PageIsNew`, which the bindings for some versions lack.
+///
+/// # Safety
+///
+/// `block` must be a whole block that the caller may read.
+unsafe fn is_new(block: pg_sys::Page) -> bool {
+    // SAFETY: the caller vouches for the block.
+    unsafe { (*block.cast::<PageHeaderData>()).pd_upper == 0 }
+}
+
 /// Gives a block the standard header, with no hole for the WAL to skip, and returns what follows.
 ///
 /// # Safety
@@ -249,7 +258,7 @@ impl Pages for Buffers {
 unsafe fn prepare(block: pg_sys::Page) -> *mut Page {
     // SAFETY: the caller vouches for the block.
     unsafe {
-        if pg_sys::PageIsNew(block) {
+        if is_new(block) {
             pg_sys::PageInit(block, BLOCK_BYTES, 0);
         }
         let header = &mut *block.cast::<PageHeaderData>();
