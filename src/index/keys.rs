@@ -29,7 +29,12 @@ pub unsafe extern "C-unwind" fn validate_operator_class(class: Oid) -> bool {
     let expected = format!(
         "{EDIT} o <-> nodematrix, {SUBGRAPH} o @-> nodematrix, {QUERY} o <-> graph_query, {BALL} s <@ graph_ball"
     );
-    Spi::get_one_with_args::<String>(members, &[class.into()]) == Ok(Some(expected))
+    let found = Spi::connect(|spi| {
+        spi.select(members, None, &[class.into()])?
+            .first()
+            .get_one()
+    });
+    found == Ok(Some(expected))
 }
 
 /// A query, copied out of the server's memory so that threads may read it.
@@ -122,6 +127,9 @@ impl Keys {
 
     /// The distances that order a graph, or `None` if it is outside a ball; and how many
     /// assignments that took. These are the operators' own computations.
+    ///
+    /// A distance that overflows sorts last. The row may yet fail a filter or a row security
+    /// policy; if it passes, the operator raises the error when the executor evaluates the order.
     pub fn evaluate(
         &self,
         graph: ArrayView2<f32>,
@@ -131,7 +139,10 @@ impl Keys {
         let mut solved = 0;
         let mut distance = |goal: &OwnedGoal| {
             solved += 1;
-            workspace.distance(graph, goal.query.view(), goal.costs, poll)
+            match workspace.distance(graph, goal.query.view(), goal.costs, poll) {
+                Err(transport::Error::Overflow) => Ok(f64::MAX),
+                result => result,
+            }
         };
         for (goal, radius) in &self.balls {
             if distance(goal)? > *radius {
