@@ -34,6 +34,21 @@ def db(server):
 
 
 @pytest.fixture
+def restore(server, db):
+    """Dumps `db` as SQL, restores that into a new database, and connects to it."""
+    name = f"{db.info.dbname}_restored"
+    db.execute(f"CREATE DATABASE {name}")
+
+    def restore(*options):
+        dump = server.run("pg_dump", *options, db.info.dbname)
+        server.run("psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", name, input=dump)
+        return server.connect(name)
+
+    yield restore
+    server.drop_database(name)
+
+
+@pytest.fixture
 def new_cluster(installation):
     """Starts clusters for this test alone, which it may crash. Takes `Cluster`'s arguments."""
     with ExitStack() as stack:

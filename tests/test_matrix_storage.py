@@ -19,21 +19,6 @@ def stored_bytes(db):
     return [row[0] for row in db.execute("SELECT nodematrix_send(embedding) FROM g ORDER BY id")]
 
 
-@pytest.fixture
-def restore(server, db):
-    """Dumps `db` as SQL, restores that into a new database, and connects to it."""
-    name = f"{db.info.dbname}_restored"
-    db.execute(f"CREATE DATABASE {name}")
-
-    def restore(*options):
-        dump = server.run("pg_dump", *options, db.info.dbname)
-        server.run("psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", name, input=dump)
-        return server.connect(name)
-
-    yield restore
-    server.drop_database(name)
-
-
 @pytest.mark.parametrize("digits", [0, 3])
 def test_dump_and_restore_keep_every_bit(db, restore, digits):
     db.execute("CREATE TABLE g (id bigint, embedding nodematrix)")

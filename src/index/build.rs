@@ -1,7 +1,6 @@
 //! CREATE INDEX.
 
 use std::ffi::{CStr, c_char};
-use std::hash::{BuildHasher, RandomState};
 use std::ptr;
 
 use buckets::{Builder, MAX_WIDTH};
@@ -61,8 +60,7 @@ pub unsafe extern "C-unwind" fn build(
         let progress = |done| report(pg_sys::PROGRESS_CREATEIDX_TUPLES_DONE, done as i64);
         let built = builder.finish(&progress).in_index(index);
 
-        // At wal_level = minimal this is more than is needed, and does no harm.
-        if (*(*index).rd_rel).relpersistence as u8 == pg_sys::RELPERSISTENCE_PERMANENT {
+        if needs_wal(index) {
             report(pg_sys::PROGRESS_CREATEIDX_SUBPHASE, LOGGING);
             built.pages().log_all();
         }
@@ -70,6 +68,25 @@ pub unsafe extern "C-unwind" fn build(
         (result.heap_tuples, result.index_tuples) = (table_rows, rows as f64);
         result.into_pg()
     }
+}
+
+/// `RelationNeedsWAL`. At `wal_level = minimal` the rest of the transaction logs nothing for a new
+/// file, so replaying the build would undo that transaction's inserts.
+///
+/// # Safety
+///
+/// `index` must be open.
+unsafe fn needs_wal(index: Relation) -> bool {
+    // SAFETY: the caller makes the same promise, and the setting is fixed at server start.
+    let (index, class, level) = unsafe { (&*index, &*(*index).rd_rel, pg_sys::wal_level) };
+    #[cfg(any(feature = "pg14", feature = "pg15"))]
+    let replaced_in = index.rd_firstRelfilenodeSubid;
+    #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+    let replaced_in = index.rd_firstRelfilelocatorSubid;
+    let file_is_new = index.rd_createSubid != 0 || replaced_in != 0;
+
+    class.relpersistence as u8 == pg_sys::RELPERSISTENCE_PERMANENT
+        && (level > pg_sys::WalLevel::WAL_LEVEL_MINIMAL as i32 || !file_is_new)
 }
 
 #[pg_guard]
@@ -91,7 +108,6 @@ unsafe fn start(
     index: Relation,
     purpose: Purpose,
 ) -> Builder<Buffers, TemporaryFile, impl FnMut() -> TemporaryFile> {
-    let nonce = RandomState::new().hash_one(());
     // SAFETY: the index, the present memory context and the resource owner outlast the build.
     unsafe {
         let (memory, context) = (
@@ -102,12 +118,21 @@ unsafe fn start(
         Builder::new(
             Buffers::new(index, purpose),
             declared_width(index),
-            nonce,
+            nonce(),
             memory,
             temporary,
         )
         .in_index(index)
     }
+}
+
+/// From the system, since a generator seeded in the postmaster would repeat in every backend.
+fn nonce() -> u64 {
+    let mut nonce = 0_u64;
+    // SAFETY: the pointer and length are the variable's.
+    let filled = unsafe { pg_sys::pg_strong_random((&raw mut nonce).cast(), size_of_val(&nonce)) };
+    assert!(filled, "could not generate a random number");
+    nonce
 }
 
 /// # Safety
