@@ -45,13 +45,14 @@ fn graphhash_check(index: Oid) -> i64 {
         unsafe {
             require_covered_snapshot(relation);
             let index = super::open(relation, Purpose::Query);
-            let info = pg_sys::BuildIndexInfo(relation);
-            // So the scan reads the rows of one snapshot, which it has taken by its first row.
-            (*info).ii_Concurrent = true;
             let read_index = || Checker::new(&index).in_index(relation);
 
             let (mut checker, mut checked) = (None, 0);
             as_owner_of(table, || {
+                // This folds constants, and so already runs the owner's functions.
+                let info = pg_sys::BuildIndexInfo(relation);
+                // So the scan reads the rows of one snapshot, which it has taken by its first row.
+                (*info).ii_Concurrent = true;
                 heap::scan_for_index(table, relation, info, false, &mut |row, value| {
                     let checker = checker.get_or_insert_with(read_index);
                     let graph = value.map(|value| Matrix::from_datum(value));
