@@ -1,7 +1,7 @@
 //! Index scans: the executor's side of a search.
 //!
 //! Rows come in exact order and satisfy every key, so the executor rechecks nothing. Each has been
-//! seen under the scan's snapshot, so no vacuum can take it away, and no page stays pinned.
+//! seen under the scan's snapshot, so no vacuum can take it away, and no index page stays pinned.
 
 use std::{ptr, slice};
 
@@ -115,6 +115,11 @@ pub unsafe extern "C-unwind" fn next(
             reranker.rows_fetched,
             reranker.assignments,
         );
+        // Under `old_snapshot_threshold`, VACUUM may have taken rows that the snapshot sees.
+        #[cfg(any(feature = "pg14", feature = "pg15", feature = "pg16"))]
+        if pg_sys::old_snapshot_threshold >= 0 && (*snapshot).lsn != 0 {
+            pg_sys::TestForOldSnapshot_impl(snapshot, descriptor.indexRelation);
+        }
         match found {
             Some(ref found) => descriptor.xs_heaptid = item_pointer(found.row),
             None => scan.progress = Progress::Finished,
@@ -177,12 +182,11 @@ impl Scan {
 ///
 /// `keys` must point to `count` keys, if there are any.
 unsafe fn key_slice<'a>(keys: ScanKey, count: i32) -> &'a [ScanKeyData] {
-    // SAFETY: the caller makes the same promise.
     if count == 0 {
-        &[]
-    } else {
-        unsafe { slice::from_raw_parts(keys, count as usize) }
+        return &[];
     }
+    // SAFETY: the caller makes the same promise.
+    unsafe { slice::from_raw_parts(keys, count as usize) }
 }
 
 /// `count(*)` is an index-only scan even here, and wants an index tuple whose value it never reads.
