@@ -26,6 +26,9 @@ CREATE FUNCTION nodematrix_typmod_in(cstring[]) RETURNS integer
 CREATE FUNCTION nodematrix_typmod_out(integer) RETURNS cstring
     AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 
+CREATE FUNCTION nodematrix_analyze(internal) RETURNS boolean
+    AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+
 -- Floats hardly compress, and every distance would pay to decompress them.
 CREATE TYPE nodematrix (
     INPUT = nodematrix_in,
@@ -34,6 +37,7 @@ CREATE TYPE nodematrix (
     SEND = nodematrix_send,
     TYPMOD_IN = nodematrix_typmod_in,
     TYPMOD_OUT = nodematrix_typmod_out,
+    ANALYZE = nodematrix_analyze,
     ALIGNMENT = int4,
     STORAGE = external
 );
@@ -282,6 +286,9 @@ CREATE FUNCTION subgraph_distance_commuted(query nodematrix, graph nodematrix) R
 CREATE FUNCTION graph_in_ball(graph nodematrix, ball graph_ball) RETURNS boolean
     AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 400;
 
+CREATE FUNCTION graph_ball_selectivity(internal, oid, internal, integer) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+
 CREATE OPERATOR <-> (
     LEFTARG = nodematrix, RIGHTARG = nodematrix, FUNCTION = graph_unit_distance, COMMUTATOR = <->
 );
@@ -301,7 +308,7 @@ CREATE OPERATOR <-@ (
 
 CREATE OPERATOR <@ (
     LEFTARG = nodematrix, RIGHTARG = graph_ball, FUNCTION = graph_in_ball,
-    RESTRICT = contsel, JOIN = contjoinsel
+    RESTRICT = graph_ball_selectivity, JOIN = contjoinsel
 );
 
 --

@@ -3,6 +3,7 @@
 mod error;
 mod functions;
 mod query;
+mod selectivity;
 mod solver;
 
 pub use query::{Ball, Query};

@@ -11,6 +11,15 @@ pub fn distance(graph: &Matrix, query: &Matrix, costs: Costs) -> f64 {
     with_workspace(|workspace| workspace.distance(graph.view(), query.view(), costs, &poll))
 }
 
+/// As [`distance`], but `None` for a pair that has none.
+pub fn try_distance(graph: &Matrix, query: &Matrix, costs: Costs) -> Option<f64> {
+    with_workspace(|workspace| {
+        Ok(workspace
+            .distance(graph.view(), query.view(), costs, &poll)
+            .ok())
+    })
+}
+
 pub fn matching(graph: &Matrix, query: &Matrix, costs: Costs) -> Vec<Match> {
     with_workspace(|workspace| workspace.matching(graph.view(), query.view(), costs, &poll))
 }

@@ -6,6 +6,7 @@ mod error;
 mod io;
 mod jsonb;
 mod order;
+pub mod sample;
 mod shape;
 mod storage;
 mod width;

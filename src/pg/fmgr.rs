@@ -126,6 +126,13 @@ impl Argument for NoArguments {
     }
 }
 
+/// An argument of type `internal`, which the server makes a pointer to a `T`.
+impl<T> Argument for *mut T {
+    unsafe fn take(arguments: &mut Arguments) -> Self {
+        arguments.datum().cast_mut_ptr()
+    }
+}
+
 macro_rules! scalar_arguments {
     ($($scalar:ty),+) => {$(
         impl Argument for $scalar {
