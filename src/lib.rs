@@ -13,6 +13,7 @@ pgrx::pg_module_magic!();
 /// Runs when the library is loaded.
 #[pgrx::pg_guard]
 pub extern "C-unwind" fn _PG_init() {
+    pg::error::omit_backtraces_from_server_errors();
     pg::threads::define_setting();
     index::define_options();
 }

@@ -4,7 +4,7 @@
 //! guard through which the server called in.
 
 use pgrx::PgSqlErrorCode;
-use pgrx::pg_sys::panic::ErrorReport;
+use pgrx::pg_sys::panic::{CaughtError, ErrorReport};
 
 /// An SQL error, worded as the server's message style guide asks.
 #[must_use = "an error does nothing until it is raised"]
@@ -37,6 +37,17 @@ impl Error {
         // Unlike a panic this skips the panic hook, so RUST_BACKTRACE cannot add to the detail.
         std::panic::resume_unwind(self.0)
     }
+}
+
+/// Keeps Rust backtraces for Rust panics. pgrx passes the server's own errors through Rust frames
+/// as panics too, and under RUST_BACKTRACE would add a backtrace to the detail of each.
+pub fn omit_backtraces_from_server_errors() {
+    let hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.payload().is::<CaughtError>() {
+            hook(panic);
+        }
+    }));
 }
 
 /// Raises the error of a `Result`.
