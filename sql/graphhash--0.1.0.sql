@@ -343,3 +343,205 @@ CREATE FUNCTION graphhash_index_info(index regclass) RETURNS TABLE (
 
 CREATE FUNCTION graphhash_check(index regclass) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE COST 10000;
+
+--
+-- Comparing two embedding spaces. Row i of x and row i of y are the same item.
+--
+
+CREATE FUNCTION nsa(
+    x nodematrix, y nodematrix, quantile float8 = 1, center boolean = false
+) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+CREATE FUNCTION nsa_pointwise(
+    x nodematrix, y nodematrix, quantile float8 = 1, center boolean = false
+) RETURNS TABLE (node integer, nsa float8)
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+CREATE FUNCTION nsa_gradient(
+    x nodematrix, y nodematrix, quantile float8 = 1, center boolean = false
+) RETURNS nodematrix
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+CREATE FUNCTION cka(x nodematrix, y nodematrix, debiased boolean = false) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+CREATE FUNCTION pairwise_correlation(x nodematrix, y nodematrix) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+CREATE FUNCTION triplet_accuracy(
+    x nodematrix, y nodematrix, triplets integer = 100000, seed bigint = 0
+) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+CREATE FUNCTION geodesic_nsa(x nodematrix, y nodematrix, neighbors integer = 10) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+CREATE FUNCTION local_nsa(x nodematrix, y nodematrix, neighbors integer = 10) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+CREATE FUNCTION rtd(
+    x nodematrix, y nodematrix, sample integer = 500, trials integer = 10, seed bigint = 0
+) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+-- These run queries, and are not strict because NULL stands for "as on side a".
+
+CREATE FUNCTION nsa_tables(
+    a regclass, b regclass, key text = 'id', embedding text = 'embedding',
+    quantile float8 = 1, center boolean = false,
+    key_b text = NULL, embedding_b text = NULL, unmatched text = 'error'
+) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C STABLE COST 1000000;
+
+CREATE FUNCTION nsa_tables_pointwise(
+    a regclass, b regclass, key text = 'id', embedding text = 'embedding',
+    quantile float8 = 1, center boolean = false,
+    key_b text = NULL, embedding_b text = NULL, unmatched text = 'error'
+) RETURNS TABLE (key jsonb, node integer, nsa float8)
+    AS 'MODULE_PATHNAME' LANGUAGE C STABLE COST 1000000;
+
+CREATE FUNCTION nsa_tables_estimate(
+    a regclass, b regclass, key text = 'id', embedding text = 'embedding',
+    quantile float8 = 1, center boolean = false,
+    key_b text = NULL, embedding_b text = NULL, unmatched text = 'error',
+    sample integer = 10000, seed bigint = 0, OUT nsa float8, OUT std_error float8
+)
+    AS 'MODULE_PATHNAME' LANGUAGE C STABLE COST 1000000;
+
+-- An aggregate has no defaults, so there is one for each type and each number of arguments.
+
+CREATE FUNCTION nsa_agg_matrix(internal, nodematrix, nodematrix) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE COST 10;
+
+CREATE FUNCTION nsa_agg_matrix(internal, nodematrix, nodematrix, float8) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE COST 10;
+
+CREATE FUNCTION nsa_agg_matrix(internal, nodematrix, nodematrix, float8, boolean) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE COST 10;
+
+CREATE FUNCTION nsa_agg_array(internal, anyarray, anyarray) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE COST 10;
+
+CREATE FUNCTION nsa_agg_array(internal, anyarray, anyarray, float8) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE COST 10;
+
+CREATE FUNCTION nsa_agg_array(internal, anyarray, anyarray, float8, boolean) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE COST 10;
+
+CREATE FUNCTION nsa_agg_combine(internal, internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE COST 10;
+
+CREATE FUNCTION nsa_agg_serial(internal) RETURNS bytea
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10;
+
+CREATE FUNCTION nsa_agg_deserial(bytea, internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10;
+
+CREATE FUNCTION nsa_agg_final(internal) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+CREATE AGGREGATE nsa_agg(x nodematrix, y nodematrix) (
+    SFUNC = nsa_agg_matrix, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x nodematrix, y nodematrix, quantile float8) (
+    SFUNC = nsa_agg_matrix, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x nodematrix, y nodematrix, quantile float8, center boolean) (
+    SFUNC = nsa_agg_matrix, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x smallint[], y smallint[]) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x smallint[], y smallint[], quantile float8) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x smallint[], y smallint[], quantile float8, center boolean) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x integer[], y integer[]) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x integer[], y integer[], quantile float8) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x integer[], y integer[], quantile float8, center boolean) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x bigint[], y bigint[]) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x bigint[], y bigint[], quantile float8) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x bigint[], y bigint[], quantile float8, center boolean) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x real[], y real[]) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x real[], y real[], quantile float8) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x real[], y real[], quantile float8, center boolean) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x float8[], y float8[]) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x float8[], y float8[], quantile float8) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x float8[], y float8[], quantile float8, center boolean) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x numeric[], y numeric[]) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x numeric[], y numeric[], quantile float8) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+CREATE AGGREGATE nsa_agg(x numeric[], y numeric[], quantile float8, center boolean) (
+    SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);

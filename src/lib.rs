@@ -3,6 +3,7 @@
 //! The algorithms are under `crates/`, and know nothing of PostgreSQL. The SQL declarations of what
 //! is exported here are in `sql/`.
 
+mod compare;
 mod distance;
 mod index;
 mod matrix;
@@ -16,4 +17,5 @@ pub extern "C-unwind" fn _PG_init() {
     pg::error::omit_backtraces_from_server_errors();
     pg::threads::define_setting();
     index::define_options();
+    compare::define_setting();
 }

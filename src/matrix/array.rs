@@ -36,13 +36,25 @@ pub struct NumberArray<'a> {
 
 impl Argument for NumberArray<'_> {
     unsafe fn take(arguments: &mut Arguments) -> Self {
-        // SAFETY: the argument is an array, whose header is followed by its `ndim` lengths. The
-        // elements and their flags are allocated in the call's memory context.
+        // SAFETY: the argument is an array, and outlives the call.
+        unsafe { Self::from_datum(arguments.datum()) }.or_raise()
+    }
+}
+
+impl NumberArray<'_> {
+    /// Detoasts an array and checks its shape.
+    ///
+    /// # Safety
+    ///
+    /// `datum` must be an array. It and the current memory context must outlive the result.
+    pub unsafe fn from_datum(datum: Datum) -> Result<Self, Error> {
+        // SAFETY: the header of an array is followed by its `ndim` lengths. The elements and their
+        // flags are allocated in the current memory context.
         unsafe {
-            let array = Detoasted::new(arguments.datum());
+            let array = Detoasted::new(datum);
             let header = array.datum().cast_mut_ptr::<ArrayType>();
             let lengths = slice::from_raw_parts(header.add(1).cast(), (*header).ndim as usize);
-            let shape = shape_of(lengths);
+            let shape = shape_of(lengths)?;
 
             let element_type = (*header).elemtype;
             let (mut len, mut by_value, mut align) = (0, false, 0);
@@ -58,33 +70,16 @@ impl Argument for NumberArray<'_> {
                 &mut nulls,
                 &mut count,
             );
-            Self {
+            Ok(Self {
                 shape,
                 element_type,
                 elements: slice::from_raw_parts(elements, count as usize),
                 nulls: slice::from_raw_parts(nulls, count as usize),
                 _array: array,
-            }
+            })
         }
     }
-}
 
-fn shape_of(lengths: &[i32]) -> Shape {
-    match *lengths {
-        [] => Shape::new(0, 0).or_raise(),
-        [dims] => Shape::new(1, dims as usize).or_raise(),
-        [nodes, dims] => Shape::new(nodes as usize, dims as usize).or_raise(),
-        _ => {
-            let found = lengths.len();
-            let message = format!("array has {found} dimensions, but a nodematrix has at most 2");
-            Error::new(ERRCODE_ARRAY_ELEMENT_ERROR, message)
-                .hint("Store each graph of a batch as a value of its own.")
-                .raise()
-        }
-    }
-}
-
-impl NumberArray<'_> {
     /// The shape that the array has as a matrix.
     pub fn shape(&self) -> Shape {
         self.shape
@@ -114,6 +109,20 @@ impl NumberArray<'_> {
             rows.end_row()?;
         }
         rows.finish()
+    }
+}
+
+fn shape_of(lengths: &[i32]) -> Result<Shape, Error> {
+    match *lengths {
+        [] => Ok(Shape::new(0, 0)?),
+        [dims] => Ok(Shape::new(1, dims as usize)?),
+        [nodes, dims] => Ok(Shape::new(nodes as usize, dims as usize)?),
+        _ => {
+            let found = lengths.len();
+            let message = format!("array has {found} dimensions, but a nodematrix has at most 2");
+            Err(Error::new(ERRCODE_ARRAY_ELEMENT_ERROR, message)
+                .hint("Store each graph of a batch as a value of its own."))
+        }
     }
 }
 

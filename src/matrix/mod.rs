@@ -11,4 +11,5 @@ mod shape;
 mod storage;
 mod width;
 
+pub use array::NumberArray;
 pub use storage::{Builder, Cached, Matrix, Unread};

@@ -3,10 +3,14 @@
 pub mod array;
 pub mod buffer;
 pub mod bytes;
+pub mod encoding;
 pub mod error;
+pub mod float_sort;
 pub mod fmgr;
 pub mod heap;
+pub mod huge_vec;
 pub mod record;
+pub mod select;
 pub mod temporary;
 pub mod threads;
 pub mod toast;

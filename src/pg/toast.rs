@@ -56,14 +56,17 @@ impl Detoasted<'_> {
         self.value.into()
     }
 
+    /// The length word and the bytes after it.
+    #[inline]
+    pub fn whole(&self) -> &[u8] {
+        // SAFETY: the value is plain, and its length counts the length word.
+        unsafe { slice::from_raw_parts(self.value.cast(), pgrx::varsize_4b(self.value)) }
+    }
+
     /// The bytes after the length word.
     #[inline]
     pub fn data(&self) -> &[u8] {
-        // SAFETY: the value is plain, and its length counts the length word.
-        unsafe {
-            let whole = slice::from_raw_parts(self.value.cast(), pgrx::varsize_4b(self.value));
-            &whole[pg_sys::VARHDRSZ..]
-        }
+        &self.whole()[pg_sys::VARHDRSZ..]
     }
 }
 

@@ -1,0 +1,110 @@
+//! The input of every measure.
+
+use std::fmt;
+use std::ops::Range;
+use std::slice::ChunksExact;
+
+use crate::{Error, Result, Undefined};
+
+/// One or more points with finite coordinates, row by row.
+#[derive(Clone, Copy)]
+pub struct Cloud<'a> {
+    values: &'a [f32],
+    width: usize,
+}
+
+impl<'a> Cloud<'a> {
+    pub fn new(values: &'a [f32], width: usize) -> Self {
+        assert!(!values.is_empty() && values.len().is_multiple_of(width));
+        Self { values, width }
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(self) -> usize {
+        self.values.len() / self.width
+    }
+
+    #[inline(always)]
+    pub(crate) fn width(self) -> usize {
+        self.width
+    }
+
+    #[inline(always)]
+    pub(crate) fn row(self, row: usize) -> &'a [f32] {
+        &self.values[row * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    pub(crate) fn rows(self) -> ChunksExact<'a, f32> {
+        self.values.chunks_exact(self.width)
+    }
+
+    pub(crate) fn slice(self, rows: &Range<usize>) -> Self {
+        let values = &self.values[rows.start * self.width..rows.end * self.width];
+        Self::new(values, self.width)
+    }
+
+    pub(crate) fn distance(self, i: usize, j: usize) -> f64 {
+        squared_distance(self.row(i), self.row(j)).sqrt()
+    }
+}
+
+/// In float64, where no square of a float32 overflows or underflows.
+pub(crate) fn squared_distance<T: Copy + Into<f64>>(a: &[f32], b: &[T]) -> f64 {
+    let square = |(&a, &b): (&f32, &T)| (f64::from(a) - b.into()).powi(2);
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    // Separate sums, which the compiler may keep in vector lanes.
+    let mut sums = [0.0; 8];
+    for (a, b) in a.iter().zip(b) {
+        for (sum, values) in sums.iter_mut().zip(a.iter().zip(b)) {
+            *sum += square(values);
+        }
+    }
+    let rest = a_rest.iter().zip(b_rest).map(square);
+    sums.into_iter().chain(rest).sum()
+}
+
+/// The same items in two spaces, whose widths may differ.
+#[derive(Clone, Copy)]
+pub struct Pair<'a> {
+    pub(crate) x: Cloud<'a>,
+    pub(crate) y: Cloud<'a>,
+}
+
+impl<'a> Pair<'a> {
+    pub fn new(x: Cloud<'a>, y: Cloud<'a>) -> Result<Self> {
+        if x.len() != y.len() {
+            let (x, y) = (x.len(), y.len());
+            return Err(Error::RowMismatch { x, y });
+        }
+        Ok(Self { x, y })
+    }
+
+    /// The number of items.
+    pub fn rows(self) -> usize {
+        self.x.len()
+    }
+
+    pub(crate) fn require_rows(self, least: usize) -> Result<()> {
+        if self.rows() < least {
+            return Err(Undefined::TooFewRows(least).into());
+        }
+        Ok(())
+    }
+}
+
+/// Which space of a [`Pair`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    X,
+    Y,
+}
+
+impl fmt::Display for Side {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::X => "first",
+            Self::Y => "second",
+        })
+    }
+}

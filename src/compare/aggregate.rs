@@ -1,0 +1,178 @@
+//! `nsa_agg`, which gathers the pairs of a group and compares them at the end.
+
+use std::ptr;
+
+use alignment::Options;
+use bincode::config::standard;
+use pgrx::PgMemoryContexts;
+use pgrx::PgSqlErrorCode::*;
+use pgrx::pg_sys::{self, Datum};
+use serde::{Deserialize, Serialize};
+
+use super::embedding::{Embedding, Kind};
+use super::pairs::{Pairs, Widths};
+use super::{compute, memory};
+use crate::pg::bytes::Bytes;
+use crate::pg::error::{Error, OrRaise};
+use crate::pg::fmgr::{Argument, Arguments, export};
+use crate::pg::toast::Detoasted;
+
+export!(
+    nsa_agg_matrix,
+    nsa_agg_array,
+    nsa_agg_combine,
+    nsa_agg_serial,
+    nsa_agg_deserial,
+    nsa_agg_final
+);
+
+/// The most floats that a worker can send: a `bytea` holds 1 GB, and the tuple needs some of it.
+const MAX_SERIALIZED: usize = 1020 << 20;
+
+fn nsa_agg_matrix(state: &mut State, x: Input, y: Input, options: Options) -> Datum {
+    // SAFETY: this function is declared on `nodematrix`.
+    unsafe { state.add([x, y], Kind::Matrix, options) }
+}
+
+fn nsa_agg_array(state: &mut State, x: Input, y: Input, options: Options) -> Datum {
+    // SAFETY: this function is declared on arrays.
+    unsafe { state.add([x, y], Kind::Array, options) }
+}
+
+fn nsa_agg_combine(state: &mut State, Input(part): Input) -> Datum {
+    if let Some(part) = part {
+        // SAFETY: `nsa_agg_deserial` returned this `bytea`.
+        state.merge(unsafe { Detoasted::new(part) }.data());
+    }
+    ptr::from_mut(state).into()
+}
+
+/// What precedes the floats of x, and then those of y, in a serialised state.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    quantile: f64,
+    center: bool,
+    rows: usize,
+    widths: [usize; 2],
+}
+
+/// A state with no rows is an empty string.
+fn nsa_agg_serial(state: &mut State) -> Datum {
+    let mut output = Bytes::varlena();
+    let (rows, floats) = (state.pairs.rows(), state.pairs.bytes());
+    if floats[0].len() + floats[1].len() > MAX_SERIALIZED {
+        let message = "nsa_agg cannot pass more than 1020 MB between parallel workers";
+        Error::new(ERRCODE_PROGRAM_LIMIT_EXCEEDED, message)
+            .hint("Set max_parallel_workers_per_gather to 0, or use nsa_tables.")
+            .raise();
+    }
+    if let Some(options) = state.options {
+        let header = Header {
+            quantile: options.quantile.fraction(),
+            center: options.center,
+            rows,
+            widths: floats.map(|side| side.len() / size_of::<f32>() / rows),
+        };
+        let mut buffer = [0; 2 * size_of::<Header>()];
+        let len = bincode::serde::encode_into_slice(header, &mut buffer, standard())
+            .expect("a header is less than twice its size in memory");
+        output.append(&buffer[..len]);
+        floats.into_iter().for_each(|side| output.append(side));
+    }
+    output.into_varlena()
+}
+
+/// The result is only ever combined into another state, so decoding it there saves a copy.
+fn nsa_agg_deserial(Input(part): Input) -> Option<Datum> {
+    part
+}
+
+fn nsa_agg_final(state: &mut State) -> Option<f64> {
+    let (pair, options) = (state.pairs.get()?, state.options?);
+    compute("nsa", |stop| alignment::nsa(pair, options, stop))
+}
+
+/// An argument whose type depends on the function.
+struct Input(Option<Datum>);
+
+impl Argument for Input {
+    unsafe fn take(arguments: &mut Arguments) -> Self {
+        Self(arguments.nullable())
+    }
+}
+
+/// The transition state. All of it is in the aggregate's memory context, which hash aggregation
+/// counts against `work_mem`, and which an error frees.
+struct State {
+    pairs: Pairs,
+    widths: Widths,
+    /// Those that came with the pairs, if there are any.
+    options: Option<Options>,
+}
+
+impl State {
+    /// # Safety
+    ///
+    /// The inputs must be of that kind.
+    unsafe fn add(&mut self, inputs: [Input; 2], kind: Kind, options: Options) -> Datum {
+        if let [Input(Some(x)), Input(Some(y))] = inputs {
+            let pair = [("x", x), ("y", y)].map(|(name, datum)| {
+                // SAFETY: the caller vouches for the kind, and the embedding is dropped here.
+                let embedding = unsafe { Embedding::from_datum(datum, kind) };
+                let detail = || format!("The value is argument {name} of nsa_agg.");
+                embedding.map_err(|error| error.detail(detail())).or_raise()
+            });
+            self.widths.check(&pair).or_raise();
+            self.set_options(options);
+            self.pairs.push(&pair);
+        }
+        ptr::from_mut(self).into()
+    }
+
+    fn merge(&mut self, serialized: &[u8]) {
+        if serialized.is_empty() {
+            return;
+        }
+        let (header, len): (Header, _) =
+            bincode::serde::borrow_decode_from_slice(serialized, standard())
+                .expect("a worker sends a whole header");
+        self.widths.check_widths(header.widths).or_raise();
+        self.set_options(Options::new(header.quantile, header.center).or_raise());
+        let (x, y) = serialized[len..].split_at(header.rows * header.widths[0] * size_of::<f32>());
+        self.pairs.append(header.rows, [x, y]);
+    }
+
+    fn set_options(&mut self, options: Options) {
+        if *self.options.get_or_insert(options) != options {
+            let message = "quantile and center must be the same for all rows of a group";
+            Error::new(ERRCODE_INVALID_PARAMETER_VALUE, message).raise();
+        }
+    }
+}
+
+/// The state so far, or a new one in place of NULL.
+impl Argument for &mut State {
+    unsafe fn take(arguments: &mut Arguments) -> Self {
+        let mut context = ptr::null_mut();
+        // SAFETY: within an aggregate the argument is NULL or what a transition function returned,
+        // and the aggregate's memory context outlives the call.
+        unsafe {
+            if pg_sys::AggCheckCallContext(arguments.fcinfo(), &mut context) == 0 {
+                let message = "this function can only be called by nsa_agg";
+                Error::new(ERRCODE_FEATURE_NOT_SUPPORTED, message).raise();
+            }
+            if let Some(state) = arguments.nullable() {
+                return &mut *state.cast_mut_ptr();
+            }
+            PgMemoryContexts::For(context).switch_to(|context| {
+                let state = context.palloc_struct::<State>();
+                state.write(State {
+                    pairs: Pairs::new(memory::ESTIMATE),
+                    widths: Widths::default(),
+                    options: None,
+                });
+                &mut *state
+            })
+        }
+    }
+}

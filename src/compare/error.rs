@@ -1,0 +1,23 @@
+//! The SQLSTATE of each reason why a measure cannot be computed.
+
+use alignment::Error as Fault;
+use pgrx::PgSqlErrorCode::*;
+
+use crate::pg::error::Error;
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        let error = |code| Error::new(code, fault.to_string());
+        match fault {
+            Fault::RowMismatch { .. } => error(ERRCODE_DATA_EXCEPTION)
+                .hint("Both sides need the same items, in the same order."),
+            Fault::InvalidQuantile(_)
+            | Fault::OutOfRange { .. }
+            | Fault::TooManyNeighbors { .. } => error(ERRCODE_INVALID_PARAMETER_VALUE),
+            Fault::Overflow { .. } => error(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE)
+                .hint("The gradient grows as x shrinks. Multiply x by a large number."),
+            Fault::Undefined(_) => error(ERRCODE_DIVISION_BY_ZERO),
+            Fault::Cancelled => error(ERRCODE_QUERY_CANCELED),
+        }
+    }
+}

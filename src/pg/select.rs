@@ -1,0 +1,87 @@
+//! Running a query and handling its rows as they come, with none of them stored.
+
+use std::{ptr, slice};
+
+use pgrx::pg_guard;
+use pgrx::pg_sys::{self, Datum, DestReceiver, TupleDesc, TupleTableSlot};
+
+use super::encoding;
+
+/// Calls `visit` with the `N` columns of each row, `None` where NULL.
+///
+/// The query is read-only, and has the rights and the snapshot of the calling statement. The
+/// datums, and whatever `visit` allocates in the current memory context, last until it returns.
+pub fn for_each_row<const N: usize>(query: &str, mut visit: impl FnMut([Option<Datum>; N])) {
+    let query = encoding::to_server(query);
+    // SAFETY: the name is static. After an error, the context goes with its parent.
+    let memory = unsafe {
+        pg_sys::AllocSetContextCreateInternal(
+            pg_sys::CurrentMemoryContext,
+            c"graphhash row".as_ptr(),
+            pg_sys::ALLOCSET_DEFAULT_MINSIZE as usize,
+            pg_sys::ALLOCSET_DEFAULT_INITSIZE as usize,
+            pg_sys::ALLOCSET_DEFAULT_MAXSIZE as usize,
+        )
+    };
+    let mut receiver = Receiver {
+        base: DestReceiver {
+            receiveSlot: Some(receive),
+            rStartup: Some(start),
+            rShutdown: Some(finish),
+            rDestroy: Some(finish),
+            mydest: pg_sys::CommandDest::DestNone,
+        },
+        memory,
+        visit: &mut |values, nulls| {
+            assert_eq!(values.len(), N);
+            visit(std::array::from_fn(|i| (!nulls[i]).then_some(values[i])));
+        },
+    };
+    let options = pg_sys::SPIExecuteOptions {
+        read_only: true,
+        dest: ptr::from_mut(&mut receiver).cast(),
+        ..Default::default()
+    };
+    // SAFETY: the receiver outlives the query. After an error, the abort closes the connection.
+    unsafe {
+        pg_sys::SPI_connect();
+        let status = pg_sys::SPI_execute_extended(query.as_ptr(), &options);
+        assert!(status >= 0, "SPI_execute_extended returned {status}");
+        pg_sys::SPI_finish();
+        pg_sys::MemoryContextDelete(memory);
+    }
+}
+
+#[repr(C)]
+struct Receiver<'a> {
+    base: DestReceiver,
+    memory: pg_sys::MemoryContext,
+    visit: &'a mut dyn FnMut(&[Datum], &[bool]),
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn receive(
+    slot: *mut TupleTableSlot,
+    receiver: *mut DestReceiver,
+) -> bool {
+    // SAFETY: the executor passes back our `Receiver`, and a slot whose arrays, once filled, have
+    // an entry for each column.
+    unsafe {
+        let receiver = &mut *receiver.cast::<Receiver>();
+        let columns = (*(*slot).tts_tupleDescriptor).natts;
+        if i32::from((*slot).tts_nvalid) < columns {
+            pg_sys::slot_getsomeattrs_int(slot, columns);
+        }
+        let values = slice::from_raw_parts((*slot).tts_values, columns as usize);
+        let nulls = slice::from_raw_parts((*slot).tts_isnull, columns as usize);
+        let executor_memory = pg_sys::MemoryContextSwitchTo(receiver.memory);
+        (receiver.visit)(values, nulls);
+        pg_sys::MemoryContextSwitchTo(executor_memory);
+        pg_sys::MemoryContextReset(receiver.memory);
+    }
+    true
+}
+
+extern "C-unwind" fn start(_: *mut DestReceiver, _operation: i32, _: TupleDesc) {}
+
+extern "C-unwind" fn finish(_: *mut DestReceiver) {}
