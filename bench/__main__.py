@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from bench import distance, loading, plans, report, scale, search, upkeep, workloads
+from bench import distance, loading, nsa, plans, report, scale, search, upkeep, workloads
 from bench.peers import race
 from bench.rig import MAX_WAL_SIZE, SHARED, Rig, server
 from harness import Installation
@@ -21,6 +21,7 @@ SUITES = {
     "plans": plans.run,
     "upkeep": upkeep.run,
     "scale": scale.run,
+    "nsa": nsa.run,
 }
 NEED_PEERS = {"peers", "loading"}
 
@@ -42,6 +43,9 @@ def parse_options() -> argparse.Namespace:
     add("--scale-graphs", type=positive, default=1_000_000, help="the same in the scale suite")
     add("--queries", type=positive, default=50, help="queries for each workload")
     add("--query-seed", type=int, default=1, help="tune on 0, so that the others stay unseen")
+    add("--points", type=positive, default=20_000, help="size of NSA's clouds")
+    add("--table-rows", type=positive, default=1_000_000, help="size of the estimate's tables")
+    add("--torch-python", default=sys.executable, help="a Python that has PyTorch, to compare with")
     add("--shared-buffers", default="5GB", help="must hold the tables and their indexes")
     add("--plot", type=Path, default="build/recall.svg", help="where the peers suite draws")
     return cli.parse_args()

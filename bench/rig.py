@@ -30,6 +30,9 @@ class Rig:
     scale_graphs: int
     queries: int
     query_seed: int
+    points: int
+    table_rows: int
+    torch_python: str
     plot: Path
 
     @contextmanager

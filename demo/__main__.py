@@ -5,10 +5,15 @@ import signal
 import subprocess
 import sys
 
-from demo import database, search, show
+from demo import compare, database, search, show
 from harness import Cluster, Connection, Installation
 
-TOUR = [search.similar_molecules, search.molecules_with_a_fragment, search.node_matching]
+TOUR = [
+    search.similar_molecules,
+    search.molecules_with_a_fragment,
+    search.node_matching,
+    compare.models,
+]
 
 
 def prompt(cluster: Cluster, db: Connection) -> None:
