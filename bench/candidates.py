@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bench import tables
-from bench.sweep import Setting
+from bench.sweep import Ladder, Setting
 from bench.tables import K, Table
 from bench.timing import Client
 from harness import Connection
 from harness.queries import require_index
 
-FEWEST = K
 EXACT: Setting = {"candidates": 0}
 
 
@@ -18,7 +17,10 @@ EXACT: Setting = {"candidates": 0}
 class Graphhash:
     connections: Sequence[Connection]
     table: Table
-    variants: Sequence[Setting] = ({},)
+
+    @property
+    def ladders(self) -> Sequence[Ladder]:
+        return [Ladder({}, K, len(self.table.workload.corpus))]
 
     def clients(self, setting: Setting, count: int) -> list[Client]:
         choose = "SELECT set_config('graphhash.candidates', %s, false)"

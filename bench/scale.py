@@ -75,7 +75,7 @@ def measure(rig: Rig, db: Connection, table: Table) -> report.Column:
     truth.check_same(exact.answers, scanned.answers)
 
     method = candidates.Graphhash([db], table)
-    points = Sweep(workload, exact.answers, exact.median).points(method, candidates.FEWEST)
+    points = Sweep(workload, exact.answers, exact.median).points(method)
     approximate = sweep.best([*points, Point(candidates.EXACT, 1, exact)])
     loop, growth = scipy_loop.estimate(workload), exact.median / small.median
     return {

@@ -11,15 +11,24 @@ from bench.workloads import Workload
 
 GOAL = 0.95
 ENOUGH = 0.99
-BISECTIONS = 2
+BISECTIONS = 2  # between the rungs on either side of the goal
 
 Setting = Mapping[str, int | str]
 
 
+@dataclass(frozen=True)
+class Ladder:
+    """Settings to hold fixed while the number of candidates doubles."""
+
+    variant: Setting
+    fewest: int
+    most: int
+
+
 class Method(Protocol):
     @property
-    def variants(self) -> Sequence[Setting]:
-        """The settings to try, but for the number of candidates."""
+    def ladders(self) -> Sequence[Ladder]:
+        """What to try, the most promising first."""
 
     def clients(self, setting: Setting, count: int) -> list[Client]:
         """Clients that search with a variant and its `candidates`, and may run at once."""
@@ -47,29 +56,29 @@ class Sweep:
     patience: float
     """The median seconds beyond which a method is of no use."""
 
-    def points(self, method: Method, fewest: int) -> list[Point]:
-        """Try each variant with ever more candidates, starting from `fewest`."""
+    def points(self, method: Method) -> list[Point]:
+        """Climb each ladder until recall is ample, or another has reached the goal in less time."""
         points: list[Point] = []
-        for variant in method.variants:
+        for ladder in method.ladders:
             patience = min([self.patience, *(p.seconds for p in points if p.recall >= GOAL)])
-            points += self._climb(method, variant, fewest, patience)
+            points += self._climb(method, ladder, patience)
         truth.check_rows(self.workload, best(points).run.answers)
         return points
 
-    def _climb(self, method: Method, variant: Setting, count: int, patience: float) -> list[Point]:
+    def _climb(self, method: Method, ladder: Ladder, patience: float) -> list[Point]:
         points: dict[int, Point] = {}
 
         def attempt(candidates: int) -> Point:
-            setting = {**variant, "candidates": candidates}
+            setting = {**ladder.variant, "candidates": candidates}
             [client] = method.clients(setting, 1)
             run = (timing.run if points else timing.run_warm)(client, self.workload.queries)
             points[candidates] = Point(setting, truth.recall(run.answers, self.exact), run)
             return points[candidates]
 
-        while (point := attempt(count)).recall < ENOUGH and point.seconds < patience:
-            if count >= len(self.workload.corpus):
-                break
+        count, point = ladder.fewest, attempt(ladder.fewest)
+        while point.recall < ENOUGH and point.seconds < patience and count < ladder.most:
             count *= 2
+            point = attempt(count)
         for _ in range(BISECTIONS):
             short = [count for count, point in points.items() if point.recall < GOAL]
             if short and (reached := points.keys() - short):

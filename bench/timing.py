@@ -8,6 +8,8 @@ from statistics import median
 
 import numpy as np
 
+WARM_UP = 1  # seconds, at most
+
 Answer = list[tuple[int, float]]  # (id, distance)
 Client = Callable[[np.ndarray], Answer]
 
@@ -32,8 +34,11 @@ def run(client: Client, queries: Sequence[np.ndarray]) -> Run:
 
 
 def run_warm(client: Client, queries: Sequence[np.ndarray]) -> Run:
-    """Time a second pass: in its first, a backend starts its threads and maps shared buffers."""
-    run(client, queries)
+    """Warm up first, while a backend starts its threads and maps shared buffers."""
+    deadline = time.perf_counter() + WARM_UP
+    for query in queries:
+        if time.perf_counter() < deadline:
+            client(query)
     return run(client, queries)
 
 

@@ -5,20 +5,31 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { NODES = 32 }; /* the most in a graph; a fixed row length stays in vector registers */
+/* No graph has more than NODES, and few more than USUAL. Fixed lengths stay in vector registers. */
+enum { NODES = 32, USUAL = 24 };
 
 typedef float Row[NODES];
 
-/* The cost of one node against each of the query's. `query` is transposed. */
-static inline void price(Row cost, const float *node, const Row *query, int width, bool subgraph) {
+/* The cost of one node against the first `lanes` of the query's, which is transposed. */
+static inline void price_lanes(Row cost, const float *node, const Row *query, int width,
+                               bool subgraph, int lanes) {
     Row sum = {0};
     for (int d = 0; d < width; d++)
 #pragma omp simd
-        for (int v = 0; v < NODES; v++) {
+        for (int v = 0; v < lanes; v++) {
             float excess = query[d][v] - node[d];
             sum[v] += subgraph ? (excess > 0 ? excess : 0) : fabsf(excess);
         }
     memcpy(cost, sum, sizeof sum);
+}
+
+/* Constant arguments give each case a loop of its own. */
+static inline void price(Row cost, const float *node, const Row *query, int width, bool subgraph,
+                         int n) {
+    if (subgraph && n <= USUAL) price_lanes(cost, node, query, width, true, USUAL);
+    else if (subgraph) price_lanes(cost, node, query, width, true, NODES);
+    else if (n <= USUAL) price_lanes(cost, node, query, width, false, USUAL);
+    else price_lanes(cost, node, query, width, false, NODES);
 }
 
 /* Take each column's minimum from it and then each row's. Their sum is a lower bound. */
@@ -94,7 +105,7 @@ void rerank(const float *nodes, const int64_t *starts, int width, const float *q
     memset(transposed, 0, sizeof transposed);
     memset(zeros, 0, sizeof zeros);
     for (int i = 0; i < rows * width; i++) transposed[i % width][i / width] = query[i];
-    price(padding, zeros, transposed, width, subgraph);
+    price(padding, zeros, transposed, width, subgraph, NODES);
 
 #pragma omp parallel for schedule(dynamic, 32) num_threads(threads) if (count > 128)
     for (int i = 0; i < count; i++) {
@@ -112,8 +123,7 @@ void rerank(const float *nodes, const int64_t *starts, int width, const float *q
         Row cost[NODES];
         const float *node = nodes + starts[graph] * width;
         for (int u = 0; u < size; u++, node += width)
-            if (subgraph) price(cost[u], node, transposed, width, true); /* compiled for each */
-            else price(cost[u], node, transposed, width, false);
+            price(cost[u], node, transposed, width, subgraph, n);
         for (int u = size; u < n; u++) memcpy(cost[u], padding, sizeof padding);
         float distance = assign(cost, n, limit);
         if (distance >= limit) continue;

@@ -9,14 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.sweep import Setting
+from bench.sweep import Ladder, Setting
 from bench.tables import K
 from bench.timing import Answer, Client
 from bench.workloads import Workload
 from harness.installation import PROJECT
 
 FLAGS = ["-O3", "-march=native", "-fopenmp"]
-FEWEST = 100  # candidates with which a sweep starts
 
 # Idle OpenMP threads would otherwise spin, on the cores that the next step needs.
 os.environ["OMP_WAIT_POLICY"] = "passive"
@@ -70,7 +69,7 @@ def vote(graphs: np.ndarray, distances: np.ndarray, base: float, size: int, k: i
 class Scan:
     """No index: rerank every graph."""
 
-    variants: Sequence[Setting] = ({},)
+    ladders: Sequence[Ladder] = ()
 
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus

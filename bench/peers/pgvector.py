@@ -11,7 +11,7 @@ from psycopg.adapt import Dumper
 
 from bench import rig as rigs
 from bench.peers import compiled
-from bench.sweep import Setting
+from bench.sweep import Ladder, Setting
 from bench.timing import Answer, Client
 from harness import Cluster, Connection, Installation
 from harness.installation import PROJECT
@@ -20,9 +20,9 @@ from harness.queries import require_index, timed
 
 PG_CONFIG = PROJECT / "build/pgvector/bin/pg_config"
 OPERATORS = {"l2": sql.SQL("<->"), "l1": sql.SQL("<+>"), "cosine": sql.SQL("<=>")}
-# Exact search of the sums ranks the others, and the inner product, well below these.
+# Under the other metrics, and the inner product, even an exact search of the sums finds less.
 METRICS = {"edit": ["l2", "l1"], "subgraph": ["cosine"], "wide": ["l2", "l1"]}
-EF_SEARCH = [100, 400, 1000]
+EF_SEARCH = [100, 1000]  # the iterative scan goes on from there, so this matters little
 TUNING = {
     "maintenance_work_mem": "1GB",  # the whole graph is built in memory,
     "min_parallel_table_scan_size": "0",  # and in parallel
@@ -100,8 +100,10 @@ class Pooled:
         metrics = METRICS[workload.name]
         self.build_seconds = min(build(db, workload.name, metric) for metric in metrics)
         rigs.prewarm(db, workload.name)
-        self.variants: Sequence[Setting] = [
-            {"metric": metric, "ef_search": ef} for metric in metrics for ef in EF_SEARCH
+        self.ladders = [
+            Ladder({"metric": metric, "ef_search": ef}, ef, len(workload.corpus))
+            for metric in metrics
+            for ef in EF_SEARCH
         ]
         for connection in connections:
             connection.adapters.register_dumper(np.ndarray, VectorDumper)

@@ -20,7 +20,7 @@ STYLES = {
 
 
 def draw(panels: Mapping[str, Curves], path: Path) -> None:
-    import matplotlib  # only the peers suite installs it
+    import matplotlib  # absent under --no-peers
     from matplotlib.figure import Figure
 
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9})

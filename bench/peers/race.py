@@ -74,11 +74,11 @@ class Race:
         corpus = compiled.Corpus(self.workload)
         self.enter_exact(EXACT, graphhash, candidates.EXACT)
         self.enter_exact(SCAN, compiled.Scan(corpus), {})
-        self.enter("graphhash, approximate", graphhash, candidates.FEWEST)
+        self.enter("graphhash, approximate", graphhash)
         self.enter_fourier(ours)
         hnsw = pgvector.Pooled(theirs, corpus)
-        self.enter(HNSW, hnsw, compiled.FEWEST)
-        self.enter(FAISS, votes.Votes(corpus), compiled.FEWEST)
+        self.enter(HNSW, hnsw)
+        self.enter(FAISS, votes.Votes(corpus))
         loop = f"{scipy_loop.estimate(self.workload) * 1000:,.0f} ms"
         self.rows["SciPy loop"] = {"recall": f"{1:.3f}", "one client": loop}
         return self.verdicts(hnsw.build_seconds)
@@ -91,10 +91,10 @@ class Race:
         assert_equal([recall, truth.recall(self.shared.exact, run.answers)], [1, 1])
         self.record(name, method, [Point(setting, recall, run)])
 
-    def enter(self, name: str, method: Method, fewest: int) -> None:
+    def enter(self, name: str, method: Method) -> None:
         announce(f"Sweeping: {name} ({self.workload.name})")
         patience = self.points[SCAN][0].seconds
-        points = Sweep(self.workload, self.shared.exact, patience).points(method, fewest)
+        points = Sweep(self.workload, self.shared.exact, patience).points(method)
         self.record(name, method, points)
 
     def enter_fourier(self, connections: Sequence[Connection]) -> None:
@@ -105,7 +105,7 @@ class Race:
         for name, options in hashes.items():
             table.build(db, options)
             prewarm(db, table.name)
-            self.enter(name, candidates.Graphhash(connections, table), candidates.FEWEST)
+            self.enter(name, candidates.Graphhash(connections, table))
             table.drop_index(db)
         db.execute(sql.SQL("DROP TABLE {}").format(table.identifier))
 
