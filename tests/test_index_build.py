@@ -9,7 +9,6 @@ import pytest
 from indexed import check_index, check_search, create_table, literal, random_graphs
 from queries import failure, scalar
 
-
 CREATE_INDEX = "CREATE INDEX g_index ON g USING graphhash (embedding)"
 PROGRESS = """SELECT phase, blocks_done, tuples_done, tuples_total
               FROM pg_stat_progress_create_index WHERE pid = %s"""
