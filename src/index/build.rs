@@ -13,6 +13,7 @@ use crate::matrix::Matrix;
 use crate::pg::buffer::{Buffers, Purpose};
 use crate::pg::error::Error;
 use crate::pg::heap;
+use crate::pg::relation::needs_wal;
 use crate::pg::temporary::TemporaryFile;
 
 // Phase 1 is the server's "initializing".
@@ -68,25 +69,6 @@ pub unsafe extern "C-unwind" fn build(
         (result.heap_tuples, result.index_tuples) = (table_rows, rows as f64);
         result.into_pg()
     }
-}
-
-/// `RelationNeedsWAL`. At `wal_level = minimal` the rest of the transaction logs nothing for a new
-/// file, so replaying the build would undo that transaction's inserts.
-///
-/// # Safety
-///
-/// `index` must be open.
-unsafe fn needs_wal(index: Relation) -> bool {
-    // SAFETY: the caller makes the same promise, and the setting is fixed at server start.
-    let (index, class, level) = unsafe { (&*index, &*(*index).rd_rel, pg_sys::wal_level) };
-    #[cfg(any(feature = "pg14", feature = "pg15"))]
-    let replaced_in = index.rd_firstRelfilenodeSubid;
-    #[cfg(not(any(feature = "pg14", feature = "pg15")))]
-    let replaced_in = index.rd_firstRelfilelocatorSubid;
-    let file_is_new = index.rd_createSubid != 0 || replaced_in != 0;
-
-    class.relpersistence as u8 == pg_sys::RELPERSISTENCE_PERMANENT
-        && (level > pg_sys::WalLevel::WAL_LEVEL_MINIMAL as i32 || !file_is_new)
 }
 
 #[pg_guard]

@@ -1,22 +1,11 @@
 //! Errors that name their index.
 
-use std::ffi::CStr;
-
 use buckets::Error as Fault;
 use pgrx::PgSqlErrorCode::{ERRCODE_FEATURE_NOT_SUPPORTED, ERRCODE_INDEX_CORRUPTED};
 use pgrx::pg_sys::Relation;
 
 use crate::pg::error::Error;
-
-/// # Safety
-///
-/// `relation` must be open.
-pub unsafe fn name_of(relation: Relation) -> String {
-    // SAFETY: a relation's name ends in a zero byte.
-    unsafe { CStr::from_ptr((*(*relation).rd_rel).relname.data.as_ptr()) }
-        .to_string_lossy()
-        .into()
-}
+use crate::pg::relation::name_of;
 
 pub trait InIndex<T> {
     /// The value, if there is one; otherwise aborts the statement.

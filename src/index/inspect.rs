@@ -5,13 +5,14 @@ use pgrx::IntoDatum;
 use pgrx::PgSqlErrorCode::*;
 use pgrx::pg_sys::{self, Oid, Relation};
 
-use super::error::{InIndex, name_of};
+use super::error::InIndex;
 use crate::matrix::Matrix;
 use crate::pg::buffer::Purpose;
 use crate::pg::error::Error;
 use crate::pg::fmgr::export;
 use crate::pg::heap;
 use crate::pg::record::ResultSet;
+use crate::pg::relation::name_of;
 
 export!(graphhash_index_info, graphhash_check);
 

@@ -4,8 +4,12 @@ use std::ffi::c_void;
 use std::ptr;
 
 use buckets::RowId;
+use pgrx::PgSqlErrorCode::ERRCODE_INDEX_CORRUPTED;
 use pgrx::pg_sys::{self, Datum, IndexInfo, ItemPointer, ItemPointerData, Relation, Snapshot};
 use pgrx::{PgMemoryContexts, pg_guard};
+
+use super::error::Error;
+use super::relation::name_of;
 
 pub fn row_id(pointer: ItemPointerData) -> RowId {
     RowId([
@@ -78,6 +82,10 @@ pub unsafe fn scan_for_index(
 /// Fetches single rows. It lives in the memory context where it was made; an abort releases what
 /// it holds, and otherwise [`Fetcher::end`] must.
 pub struct Fetcher {
+    table: Relation,
+    index: Relation,
+    /// The table has at least this many blocks: our lock keeps VACUUM from truncating it.
+    known_blocks: u32,
     methods: &'static pg_sys::TableAmRoutine,
     fetch: *mut pg_sys::IndexFetchTableData,
     slot: *mut pg_sys::TupleTableSlot,
@@ -102,6 +110,9 @@ impl Fetcher {
             (*pg_sys::MakePerTupleExprContext(state)).ecxt_scantuple = slot;
             let fetch = pg_sys::ffi::pg_guard_ffi_boundary(|| begin(table));
             Self {
+                table,
+                index,
+                known_blocks: 0,
                 methods,
                 fetch,
                 slot,
@@ -122,6 +133,7 @@ impl Fetcher {
         snapshot: Snapshot,
         read: impl FnOnce(Option<Datum>) -> T,
     ) -> Option<T> {
+        self.require_in_table(row);
         let fetch_tuple = self.methods.index_fetch_tuple.expect("a required method");
         let (mut pointer, mut again) = (item_pointer(row), false);
         let (mut value, mut is_null) = (Datum::null(), true);
@@ -153,6 +165,30 @@ impl Fetcher {
                 pg_sys::MemoryContextReset(memory);
                 result
             })
+        }
+    }
+
+    /// The heap would blame itself for a block that it lacks, and takes the highest block number
+    /// for a request to grow. Other table access methods number their rows as they please.
+    fn require_in_table(&mut self, row: RowId) {
+        let block = pgrx::itemptr::item_pointer_get_both(item_pointer(row)).0;
+        // SAFETY: the relations are open.
+        unsafe {
+            if block < self.known_blocks
+                || (*(*self.table).rd_rel).relam != pg_sys::HEAP_TABLE_AM_OID
+            {
+                return;
+            }
+            let main = pg_sys::ForkNumber::MAIN_FORKNUM;
+            self.known_blocks = pg_sys::RelationGetNumberOfBlocksInFork(self.table, main);
+            if block >= self.known_blocks {
+                let index = name_of(self.index);
+                let message =
+                    format!("index \"{index}\" is damaged: its table ends before the row at {row}");
+                Error::new(ERRCODE_INDEX_CORRUPTED, message)
+                    .hint("Please REINDEX it.")
+                    .raise();
+            }
         }
     }
 

@@ -10,6 +10,7 @@ pub mod fmgr;
 pub mod heap;
 pub mod huge_vec;
 pub mod record;
+pub mod relation;
 pub mod select;
 pub mod temporary;
 pub mod threads;

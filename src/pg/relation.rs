@@ -1,0 +1,36 @@
+//! What the server's macros tell about an open relation.
+
+use std::ffi::CStr;
+
+use pgrx::pg_sys::{self, Relation};
+
+/// `RelationGetRelationName`.
+///
+/// # Safety
+///
+/// `relation` must be open.
+pub unsafe fn name_of(relation: Relation) -> String {
+    // SAFETY: a relation's name ends in a zero byte.
+    unsafe { CStr::from_ptr((*(*relation).rd_rel).relname.data.as_ptr()) }
+        .to_string_lossy()
+        .into()
+}
+
+/// `RelationNeedsWAL`. At `wal_level = minimal`, a file made in this transaction is synced at
+/// commit instead. Nothing may be logged for it: replay would undo the changes that followed.
+///
+/// # Safety
+///
+/// `relation` must be open.
+pub unsafe fn needs_wal(relation: Relation) -> bool {
+    // SAFETY: the caller makes the same promise, and the setting is fixed at server start.
+    let (relation, class, level) = unsafe { (&*relation, &*(*relation).rd_rel, pg_sys::wal_level) };
+    #[cfg(any(feature = "pg14", feature = "pg15"))]
+    let replaced_in = relation.rd_firstRelfilenodeSubid;
+    #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+    let replaced_in = relation.rd_firstRelfilelocatorSubid;
+    let file_is_new = relation.rd_createSubid != 0 || replaced_in != 0;
+
+    class.relpersistence as u8 == pg_sys::RELPERSISTENCE_PERMANENT
+        && (level > pg_sys::WalLevel::WAL_LEVEL_MINIMAL as i32 || !file_is_new)
+}
