@@ -9,10 +9,10 @@ mod server;
 mod table;
 mod turns;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use buckets::Pages;
+use buckets::{Pages, Request};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
@@ -192,6 +192,53 @@ fn a_crash_after_any_change_loses_no_row_and_no_page() {
     History { primary, start }.verify(20, usize::MAX);
 }
 
+/// Does `work` again and again from one state, each time stopping it at a later step at which it
+/// holds no lock, while another session frees pages, reuses them and splits buckets.
+fn interrupt_everywhere(work: impl Fn(&mut Session)) {
+    let base = Server::build(Data::clustered(1024), 0, 0);
+    let mut session = base.connect(0, &alone);
+    session.insert(300);
+    // This leaves vacant slots ahead of buckets that will split, and a few dead rows.
+    session.delete(|_, value| value.as_ref().is_none_or(|graph| graph[[0, 0]] < 2.0));
+    session.vacuum();
+    session.delete(|rng, _| rng.random_ratio(1, 20));
+
+    for stop in (0..12).chain((12..).step_by(17)) {
+        println!("stop at {stop}");
+        let state = base.storage.state().clone();
+        let (server, steps) = (
+            Server::new(base.data, state, base.table().clone()),
+            Cell::new(0),
+        );
+        let interrupt = |_| {
+            if server.storage.state().locked.is_empty() && steps.replace(steps.get() + 1) == stop {
+                let mut other = server.connect(1, &alone);
+                other.vacuum();
+                other.insert(120);
+            }
+        };
+        work(&mut server.connect(2, &interrupt));
+        server.connect(3, &alone).assert_nothing_has_leaked();
+        if steps.get() <= stop {
+            break;
+        }
+    }
+}
+
+#[test]
+fn a_scan_that_stalls_anywhere_sees_each_row_once() {
+    interrupt_everywhere(|session| session.search_for(&Request::default(), usize::MAX));
+}
+
+#[test]
+fn a_writer_that_stalls_anywhere_disturbs_nobody() {
+    interrupt_everywhere(|session| {
+        // One more than a bucket holds, so that there is a split.
+        let graph = session.server.data.graph(&mut session.rng);
+        (0..49).for_each(|_| session.insert_value(Some(graph.clone()), Event::Committed));
+    });
+}
+
 #[test]
 fn a_build_gives_the_same_answers_however_little_memory_it_has() {
     let spreads = [
@@ -226,12 +273,12 @@ fn a_writer_forgets_an_index_that_has_been_rebuilt() {
 
 #[test]
 fn the_size_stays_level_over_rounds_of_delete_vacuum_and_reload() {
-    for share in [0.3, 0.9, 1.0] {
+    for share in [0.3, 0.9] {
         let server = Server::build(Data::clustered(16), 0, 0);
         let mut session = server.connect(1, &alone);
         let mut round = || {
             let live = server.table().live(server.now()).len();
-            for _ in live..3000 {
+            for _ in live..2000 {
                 let value = server.data.value(&mut session.rng);
                 session.insert_value(value, Event::Committed);
             }

@@ -19,7 +19,7 @@ pub struct State {
     pub room: BTreeMap<Block, usize>,
     pub log: Vec<Change>,
     /// Processes never take turns during a shared lock, so only exclusive ones are listed.
-    locked: BTreeSet<Block>,
+    pub locked: BTreeSet<Block>,
 }
 
 impl State {

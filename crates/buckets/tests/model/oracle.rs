@@ -72,15 +72,17 @@ impl Session<'_> {
     /// Searches with an order, a ball, both or neither, for some of the rows or all of them.
     pub fn search(&mut self) {
         let (order, ball, edge) = (self.some_query(), self.some_query(), self.some_graph());
-        let mut workspace = Workspace::default();
-        let radius = distance(&mut workspace, &edge, goal(&ball));
+        let radius = distance(&mut Workspace::default(), &edge, goal(&ball));
         let request = Request {
             order: self.rng.random_ratio(3, 4).then(|| goal(&order)),
             within: Vec::from_iter(self.rng.random_ratio(1, 3).then(|| (goal(&ball), radius))),
         };
         let limit = [1, 10, usize::MAX, usize::MAX][self.rng.random_range(0..4)];
-        let breaks_ties = self.rng.random_ratio(1, 4);
+        self.search_for(&request, limit);
+    }
 
+    pub fn search_for(&mut self, request: &Request, limit: usize) {
+        let (mut workspace, breaks_ties) = (Workspace::default(), self.rng.random_ratio(1, 4));
         let mut answers = Answers {
             server: self.server,
             rows: BTreeMap::new(),
@@ -99,7 +101,7 @@ impl Session<'_> {
             }
         }
         drop(table);
-        self.compare(&request, limit, answers);
+        self.compare(request, limit, answers);
     }
 
     fn compare(&self, request: &Request, limit: usize, mut answers: Answers) {

@@ -1,10 +1,10 @@
 //! Threads that run one at a time, in an order that a seed decides.
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::thread;
+use std::{panic, thread};
 
 use rand::rngs::SmallRng;
-use rand::seq::IndexedRandom;
+use rand::seq::IteratorRandom;
 use rand::{Rng, SeedableRng};
 
 use crate::memory::Moment;
@@ -19,6 +19,8 @@ pub fn interleave(seed: u64, processes: Vec<Process>) {
         state: Mutex::new(State {
             rng: SmallRng::seed_from_u64(seed),
             alive: (0..processes.len()).collect(),
+            napping: None,
+            failed: false,
             running: 0,
             steps_left: 0,
             stalls: 0,
@@ -43,6 +45,9 @@ struct Turns {
 struct State {
     rng: SmallRng,
     alive: Vec<usize>,
+    /// A process that is passed over for a long while, unless the others need it.
+    napping: Option<usize>,
+    failed: bool,
     running: usize,
     steps_left: u32,
     /// The turns in a row that went to a blocked process.
@@ -55,7 +60,15 @@ impl Turns {
     }
 
     fn pass_on(&self, state: &mut State) {
-        if let Some(&next) = state.alive.choose(&mut state.rng) {
+        if state.rng.random_ratio(1, 40) {
+            state.napping = Some(state.running);
+        }
+        let napping = state.napping.filter(|_| state.stalls < 20);
+        let awake = state
+            .alive
+            .iter()
+            .filter(|&&number| Some(number) != napping);
+        if let Some(&next) = awake.choose(&mut state.rng).or(state.alive.first()) {
             // From a single step to enough for several splits or a whole vacuum.
             let longest = 1 << state.rng.random_range(0..10);
             (state.running, state.steps_left) = (next, state.rng.random_range(0..longest));
@@ -72,7 +85,10 @@ struct Seat<'a> {
 impl Seat<'_> {
     fn wait(&self, state: MutexGuard<State>) {
         let waker = &self.turns.wakers[self.number];
-        drop(waker.wait_while(state, |state| state.running != self.number));
+        let woken = waker.wait_while(state, |state| state.running != self.number);
+        if woken.map_or(true, |state| state.failed) {
+            panic::resume_unwind(Box::new("another process has failed"));
+        }
     }
 
     fn step(&self, moment: Moment) {
@@ -96,6 +112,7 @@ impl Seat<'_> {
 impl Drop for Seat<'_> {
     fn drop(&mut self) {
         let mut state = self.turns.state();
+        state.failed |= thread::panicking();
         state.alive.retain(|&number| number != self.number);
         self.turns.pass_on(&mut state);
     }
