@@ -103,6 +103,21 @@ class Cluster:
             self._postmaster.wait(PATIENCE)
             self._postmaster = None
 
+    def kill(self, first: int | None = None) -> None:
+        """End all the server's processes with SIGKILL, beginning with its backend `first`."""
+        # A stopped postmaster forks no child and reaps none, so no process id can be reused.
+        os.kill(self.pid, signal.SIGSTOP)
+        if first and _parent_if_alive(first) == self.pid:
+            os.kill(first, signal.SIGKILL)
+        os.waitid(os.P_PID, self.pid, os.WSTOPPED)
+        everyone = [int(entry.name) for entry in Path("/proc").glob("[0-9]*")]
+        children = [pid for pid in everyone if _parent_if_alive(pid) == self.pid]
+        for child in children:
+            os.kill(child, signal.SIGKILL)
+        wait_until(lambda: not any(map(_parent_if_alive, children)), "the backends to die")
+        os.kill(self.pid, signal.SIGKILL)
+        self.stop("immediate")
+
     def restart(self, mode: Shutdown = "fast") -> None:
         self.stop(mode)
         self.start()
@@ -178,6 +193,14 @@ class Cluster:
             self.primary.run("pg_basebackup", *common, "-R", "--checkpoint=fast", **owner)
         else:
             self.run("initdb", *common, "--auth=trust", "--encoding=UTF8", "--no-locale", **owner)
+
+
+def _parent_if_alive(pid: int) -> int | None:
+    try:
+        state, parent, *_ = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    except OSError:
+        return None
+    return None if state == b"Z" else int(parent)
 
 
 def _run(command: Sequence[str | Path], **options: Any) -> str:

@@ -10,6 +10,11 @@ from harness import Cluster, Installation
 database_numbers = itertools.count(1)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--crashes", type=int, default=8, help="how often to kill a loaded server")
+    parser.addoption("--load-seconds", type=float, default=10, help="how long mixed load lasts")
+
+
 @pytest.fixture(scope="session")
 def installation():
     with Installation() as installation:
