@@ -5,6 +5,8 @@
 # make test       run the Rust tests, then the SQL tests on a private server
 # make lint       check formatting, lints and types
 # make bench      measure speed and check the answers; takes about half an hour
+# make soak       run the crash and load tests for CRASHES kills and LOAD_SECONDS
+# make fuzz       fuzz the matrix readers and the index's pages, for FUZZ_SECONDS each
 # make clean      remove everything that make has made
 #
 # ARGS goes to pytest or to the benchmark: make test ARGS='-k vacuum', make bench ARGS=--help
@@ -12,6 +14,9 @@
 PG_CONFIG ?= pg_config
 PYTHON ?= python3
 VENV ?= build/venv
+CRASHES ?= 200
+LOAD_SECONDS ?= 1200
+FUZZ_SECONDS ?= 300
 export PG_CONFIG PYTHON
 
 # Expanded late, since PostgreSQL may be installed only in the course of this run.
@@ -26,7 +31,7 @@ LIBRARY = target/release/libgraphhash.so
 SOURCES = Cargo.toml Cargo.lock $(shell find src crates -type f)
 PEERS = $(if $(filter --no-peers --help,$(ARGS)),,build/pgvector/installed $(VENV)/peers-installed)
 
-.PHONY: all install demo psql test lint bench clean FORCE
+.PHONY: all install demo psql test lint bench soak fuzz clean FORCE
 .NOTPARALLEL:
 
 all: $(LIBRARY)
@@ -58,6 +63,9 @@ build/pgvector/installed:
 		--channel conda-forge postgresql=18 pgvector=0.8.1
 	@touch $@
 
+build/tools/bin/cargo-fuzz:
+	cargo install --locked --root build/tools --version 0.13.2 cargo-fuzz
+
 need-%: FORCE
 	@scripts/prerequisites $*
 
@@ -76,6 +84,7 @@ test: need-test $(LIBRARY) $(VENV)/installed
 
 lint: need-lint $(VENV)/installed
 	cargo fmt --all --check
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	$(CARGO) clippy $(CARGO_FLAGS) $(FEATURES) --workspace --all-targets -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
@@ -86,5 +95,19 @@ lint: need-lint $(VENV)/installed
 bench: need-run $(LIBRARY) $(VENV)/installed $(PEERS)
 	@$(if $(PEERS),env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE) $(VENV)/bin/python -m bench $(ARGS)
 
+soak: need-run $(LIBRARY) $(VENV)/installed
+	$(VENV)/bin/pytest --capture=no tests/test_live_*.py \
+		--crashes=$(CRASHES) --load-seconds=$(LOAD_SECONDS) $(ARGS)
+
+fuzz: fuzz-text fuzz-binary fuzz-pages
+
+fuzz-text: FUZZ_OPTIONS = -dict=fuzz/text.dict
+fuzz-pages: FUZZ_OPTIONS = -len_control=0 -max_len=64
+
+# Overflow checks are on. A sanitizer would need nightly Rust.
+fuzz-%: need-fuzz build/tools/bin/cargo-fuzz FORCE
+	build/tools/bin/cargo-fuzz run --sanitizer none --release --debug-assertions $* -- \
+		-max_total_time=$(FUZZ_SECONDS) -timeout=20 $(FUZZ_OPTIONS)
+
 clean:
-	rm -rf build target
+	rm -rf build target fuzz/target
