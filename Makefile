@@ -30,8 +30,9 @@ FEATURES = --no-default-features --features pg$(PG_MAJOR)
 LIBRARY = target/release/libgraphhash.so
 SOURCES = Cargo.toml Cargo.lock $(shell find src crates -type f)
 PEERS = $(if $(filter --no-peers --help,$(ARGS)),,build/pgvector/installed $(VENV)/peers-installed)
+FUZZERS = fuzz-text fuzz-binary fuzz-pages
 
-.PHONY: all install demo psql test lint bench soak fuzz clean FORCE
+.PHONY: all install demo psql test lint bench soak fuzz $(FUZZERS) clean FORCE
 .NOTPARALLEL:
 
 all: $(LIBRARY)
@@ -99,13 +100,13 @@ soak: need-run $(LIBRARY) $(VENV)/installed
 	$(VENV)/bin/pytest --capture=no tests/test_live_*.py \
 		--crashes=$(CRASHES) --load-seconds=$(LOAD_SECONDS) $(ARGS)
 
-fuzz: fuzz-text fuzz-binary fuzz-pages
+fuzz: $(FUZZERS)
 
 fuzz-text: FUZZ_OPTIONS = -dict=fuzz/text.dict
 fuzz-pages: FUZZ_OPTIONS = -len_control=0 -max_len=64
 
 # Overflow checks are on. A sanitizer would need nightly Rust.
-fuzz-%: need-fuzz build/tools/bin/cargo-fuzz FORCE
+$(FUZZERS): fuzz-%: need-fuzz build/tools/bin/cargo-fuzz
 	build/tools/bin/cargo-fuzz run --sanitizer none --release --debug-assertions $* -- \
 		-max_total_time=$(FUZZ_SECONDS) -timeout=20 $(FUZZ_OPTIONS)
 

@@ -49,9 +49,12 @@ def crash_in_build(live):
 
 
 def crash_in_split(live):
-    """Split a new index's only bucket, and kill the server when the file has begun to grow."""
+    """Split a new index's only bucket, and kill the server when the file has begun to grow.
+
+    There is no other load, whose threads would make the kill late.
+    """
     *graphs, last = random_graphs(FULL_BUCKET + 1, 0, **WIDE)
-    with live.primary.connect(DATABASE) as db, live.load() as crew:
+    with live.primary.connect(DATABASE) as db:
         db.execute("DROP TABLE IF EXISTS wide")
         create_live_table(db, live.options, graphs, WIDE["width"], "wide")
         file = live.primary.data / scalar(db, "SELECT pg_relation_filepath('wide_index')")
@@ -64,7 +67,7 @@ def crash_in_split(live):
         while file.stat().st_size < size:
             assert time.monotonic() < deadline, "the bucket did not split"
             time.sleep(1e-5)
-        crew.kill_server(db.info.backend_pid)
+        live.primary.kill(db.info.backend_pid)
         db.close()
     live.primary.start()
 
