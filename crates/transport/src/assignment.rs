@@ -31,17 +31,21 @@ const UNREACHED_KEY: f64 = 1e100;
 const CLOSED_KEY: f64 = 1e200;
 const CLOSED_PRICE: f64 = -1e300;
 
-/// The solver's memory, kept between problems. All but `column_of` and `closed` go by column.
+/// The solver's memory, kept between problems.
 #[derive(Default)]
 pub(crate) struct Assignment {
     row_of: Vec<usize>,
+    /// The columns of the padding row.
+    padded: Vec<usize>,
     /// For the padding row, the column through which the current search reached it.
     column_of: Vec<usize>,
     prices: Vec<f64>,
     tags: Vec<u64>,
     keys: Vec<f64>,
-    /// The row from which the shortest known path reaches each column.
-    reached_from: Vec<u64>,
+    /// The rows that the current search has visited, in order.
+    visited: Vec<usize>,
+    /// The position in `visited` of the row before each column on its shortest known path.
+    reached_at: Vec<f64>,
     /// The columns closed by the current search, each with its price plus its path length.
     closed: Vec<(usize, f64)>,
 }
@@ -59,7 +63,7 @@ impl Assignment {
         self.price_at_cheapest_rows(simd, costs, pace)?;
         self.assign_padding(costs);
         for column in 0..costs.columns {
-            let row = self.reached_from[column] as usize;
+            let row = self.reached_at[column] as u32 as usize;
             let both_free = self.row_of[column] == UNASSIGNED && self.column_of[row] == UNASSIGNED;
             if both_free && row < costs.nodes {
                 self.assign(row, column);
@@ -68,10 +72,10 @@ impl Assignment {
         for row in 0..costs.nodes {
             if self.column_of[row] == UNASSIGNED {
                 let column = self.search(simd, costs, row, pace)?;
-                self.augment(row, column);
+                self.augment(row, column, costs.nodes);
             }
         }
-        Ok(&self.row_of)
+        Ok(&self.row_of[..costs.columns])
     }
 
     #[inline(always)]
@@ -80,11 +84,14 @@ impl Assignment {
             vector.clear();
             vector.resize(length, value);
         }
-        refill(&mut self.row_of, costs.columns, UNASSIGNED);
+        refill(&mut self.row_of, costs.stride, UNASSIGNED);
         refill(&mut self.column_of, costs.rows(), UNASSIGNED);
         refill(&mut self.prices, costs.stride, f64::MAX);
-        refill(&mut self.reached_from, costs.stride, 0);
+        refill(&mut self.reached_at, costs.stride, 0.0);
         self.keys.resize(costs.stride, 0.0);
+        self.visited.resize(costs.stride, 0);
+        self.closed.resize(costs.stride, (0, 0.0));
+        self.padded.clear();
         self.tags.clear();
         self.tags.extend(0..costs.stride as u64);
     }
@@ -96,7 +103,7 @@ impl Assignment {
         self.tags[column] |= TAKEN;
     }
 
-    /// Prices each column at its least cost, and notes that row in `reached_from`.
+    /// Prices each column at its least cost, and notes that row in `reached_at`.
     #[inline(always)]
     fn price_at_cheapest_rows<S: Simd>(
         &mut self,
@@ -105,13 +112,13 @@ impl Assignment {
         pace: &mut Pace,
     ) -> Result<(), Error> {
         let prices = S::as_mut_simd_f64s(&mut self.prices).0;
-        let cheapest = S::as_mut_simd_u64s(&mut self.reached_from).0;
+        let cheapest = S::as_mut_simd_f64s(&mut self.reached_at).0;
         for row in 0..costs.rows() {
             pace.advance(costs.stride)?;
-            let number = simd.splat_u64s(row as u64);
+            let number = simd.splat_f64s(f64::from(row as u32));
             let cells = S::as_simd_f64s(costs.row(row)).0;
             for ((price, cheapest), &cost) in prices.iter_mut().zip(&mut *cheapest).zip(cells) {
-                *cheapest = simd.select_u64s(simd.less_than_f64s(cost, *price), number, *cheapest);
+                *cheapest = raise_where(simd, simd.less_than_f64s(cost, *price), *cheapest, number);
                 *price = simd.min_f64s(cost, *price);
             }
         }
@@ -140,6 +147,7 @@ impl Assignment {
             let column = (self.keys[rank].to_bits() & COLUMN_BITS) as usize;
             self.prices[column] = cells[column] - dearest;
             self.assign(costs.nodes, column);
+            self.padded.push(column);
         }
     }
 
@@ -153,78 +161,114 @@ impl Assignment {
         start: usize,
         pace: &mut Pace,
     ) -> Result<usize, Error> {
-        self.keys.fill(UNREACHED_KEY);
-        self.closed.clear();
+        // Slices of one known length spare the loop most of its bounds checks.
+        let stride = costs.stride;
+        let (row_of, visited, closed) = (
+            &self.row_of[..stride],
+            &mut self.visited[..stride],
+            &mut self.closed[..stride],
+        );
+        let mut columns = Columns {
+            prices: &mut self.prices[..stride],
+            tags: &self.tags[..stride],
+            keys: &mut self.keys[..stride],
+            reached_at: &mut self.reached_at[..stride],
+        };
+        columns.keys.fill(UNREACHED_KEY);
+        columns.reached_at.fill(0.0);
+
         let (mut row, mut offset) = (start, 0.0);
+        let (mut steps, mut closed_count) = (0, 0);
         loop {
-            let key = self.relax(simd, costs.row(row), row, offset).to_bits();
+            visited[steps as usize] = row;
+            let key = columns
+                .relax(simd, costs.row(row), offset, f64::from(steps))
+                .to_bits();
+            steps += 1u32;
             let column = (key & COLUMN_BITS) as usize;
             let length = f64::from_bits(key & LENGTH_BITS);
             if key & TAKEN == 0 {
-                for &(column, raised_price) in &self.closed {
-                    self.prices[column] = raised_price - length;
+                for &(column, raised_price) in &closed[..closed_count] {
+                    columns.prices[column] = raised_price - length;
                 }
-                pace.advance((self.closed.len() + 1) * costs.stride)?;
+                pace.advance(steps as usize * stride)?;
                 return Ok(column);
             }
 
-            row = self.row_of[column];
-            offset = length + self.prices[column] - costs.row(row)[column];
+            row = row_of[column];
+            offset = length + columns.prices[column] - costs.row(row)[column];
+            let mut close = |column: usize| {
+                closed[closed_count] = (column, columns.prices[column] + length);
+                closed_count += 1;
+                columns.prices[column] = CLOSED_PRICE;
+                columns.keys[column] = CLOSED_KEY;
+            };
             if row < costs.nodes {
-                self.close(column, length);
+                close(column);
             } else {
                 self.column_of[row] = column;
-                for column in 0..costs.columns {
-                    if self.row_of[column] == row {
-                        self.close(column, length);
-                    }
-                }
+                self.padded.iter().copied().for_each(close);
             }
         }
-    }
-
-    #[inline(always)]
-    fn close(&mut self, column: usize, length: f64) {
-        self.closed.push((column, self.prices[column] + length));
-        self.prices[column] = CLOSED_PRICE;
-        self.keys[column] = CLOSED_KEY;
-    }
-
-    /// Shortens the paths that can go through `row`, and returns the least key.
-    #[inline(always)]
-    fn relax<S: Simd>(&mut self, simd: S, cells: &[f64], row: usize, offset: f64) -> f64 {
-        let (number, offset) = (simd.splat_u64s(row as u64), simd.splat_f64s(offset));
-        let length_bits = simd.splat_u64s(LENGTH_BITS);
-        let mut least = simd.splat_f64s(f64::MAX);
-
-        let inputs = (S::as_simd_f64s(cells).0.iter())
-            .zip(S::as_simd_f64s(&self.prices).0)
-            .zip(S::as_simd_u64s(&self.tags).0);
-        let outputs = (S::as_mut_simd_f64s(&mut self.keys).0.iter_mut())
-            .zip(S::as_mut_simd_u64s(&mut self.reached_from).0);
-        for (((&cost, &price), &tag), (key, from)) in inputs.zip(outputs) {
-            let length = simd.add_f64s(simd.sub_f64s(cost, price), offset);
-            // The mask also drops the sign of a length that rounding took just below zero.
-            let length = simd.and_u64s(simd.transmute_u64s_f64s(length), length_bits);
-            let offered = simd.transmute_f64s_u64s(simd.or_u64s(length, tag));
-            *from = simd.select_u64s(simd.less_than_f64s(offered, *key), number, *from);
-            *key = simd.min_f64s(offered, *key);
-            least = simd.min_f64s(least, *key);
-        }
-        simd.reduce_min_f64s(least)
     }
 
     /// Shifts each row on the path from `start` to `column` one column along it.
     #[inline(always)]
-    fn augment(&mut self, start: usize, mut column: usize) {
+    fn augment(&mut self, start: usize, mut column: usize, padding: usize) {
         loop {
-            let row = self.reached_from[column] as usize;
+            let row = self.visited[self.reached_at[column] as u32 as usize];
             let vacated = self.column_of[row];
             self.assign(row, column);
             if row == start {
                 return;
             }
+            if row == padding {
+                self.padded
+                    .iter_mut()
+                    .for_each(|held| *held = if *held == vacated { column } else { *held });
+            }
             column = vacated;
         }
     }
+}
+
+/// The columns during a search.
+struct Columns<'a> {
+    prices: &'a mut [f64],
+    tags: &'a [u64],
+    keys: &'a mut [f64],
+    reached_at: &'a mut [f64],
+}
+
+impl Columns<'_> {
+    /// Shortens the paths that can go through the row of `cells`, and returns the least key.
+    #[inline(always)]
+    fn relax<S: Simd>(&mut self, simd: S, cells: &[f64], offset: f64, step: f64) -> f64 {
+        let (offset, step) = (simd.splat_f64s(offset), simd.splat_f64s(step));
+        let length_bits = simd.splat_u64s(LENGTH_BITS);
+        let mut least = simd.splat_f64s(f64::MAX);
+
+        let inputs = (S::as_simd_f64s(cells).0.iter())
+            .zip(S::as_simd_f64s(self.prices).0)
+            .zip(S::as_simd_u64s(self.tags).0);
+        let outputs = (S::as_mut_simd_f64s(self.keys).0.iter_mut())
+            .zip(S::as_mut_simd_f64s(self.reached_at).0);
+        for (((&cost, &price), &tag), (key, at)) in inputs.zip(outputs) {
+            let length = simd.add_f64s(simd.sub_f64s(cost, price), offset);
+            // The mask also drops the sign of a length that rounding took just below zero.
+            let length = simd.and_u64s(simd.transmute_u64s_f64s(length), length_bits);
+            let offered = simd.transmute_f64s_u64s(simd.or_u64s(length, tag));
+            *at = raise_where(simd, simd.less_than_f64s(offered, *key), *at, step);
+            *key = simd.min_f64s(offered, *key);
+            least = simd.min_f64s(least, *key);
+        }
+        simd.reduce_min_f64s(least)
+    }
+}
+
+/// `higher` where `mask` is set, and `held` elsewhere. A plain select would be compiled to a masked
+/// store, which on AMD's processors costs more than the rest of a step.
+#[inline(always)]
+fn raise_where<S: Simd>(simd: S, mask: S::m64s, held: S::f64s, higher: S::f64s) -> S::f64s {
+    simd.max_f64s(held, simd.select_f64s(mask, higher, simd.splat_f64s(0.0)))
 }

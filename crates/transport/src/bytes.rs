@@ -21,6 +21,10 @@ pub(crate) trait Bytes: Copy {
 
     fn min(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8];
 
+    fn wrapping_sub(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8];
+
+    fn least(self, a: [u32; 8]) -> u32;
+
     /// The sum of [`Bytes::gaps`] over two whole strings.
     #[inline(always)]
     fn total<const EXCESS: bool>(self, a: &[u8], b: &[u8]) -> u32 {
@@ -97,6 +101,16 @@ impl Bytes for Portable {
     fn min(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8] {
         std::array::from_fn(|lane| a[lane].min(b[lane]))
     }
+
+    #[inline(always)]
+    fn wrapping_sub(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8] {
+        std::array::from_fn(|lane| a[lane].wrapping_sub(b[lane]))
+    }
+
+    #[inline(always)]
+    fn least(self, a: [u32; 8]) -> u32 {
+        a.into_iter().fold(u32::MAX, u32::min)
+    }
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -126,6 +140,24 @@ impl Bytes for pulp::x86::V3 {
     #[inline(always)]
     fn min(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8] {
         cast(self.avx2._mm256_min_epu32(cast(a), cast(b)))
+    }
+
+    #[inline(always)]
+    fn wrapping_sub(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8] {
+        cast(self.avx2._mm256_sub_epi32(cast(a), cast(b)))
+    }
+
+    #[inline(always)]
+    fn least(self, a: [u32; 8]) -> u32 {
+        let [low, high]: [_; 2] = cast(a);
+        let four = self.sse4_1._mm_min_epu32(low, high);
+        let two = self
+            .sse4_1
+            ._mm_min_epu32(four, self.sse2._mm_shuffle_epi32::<0b1110>(four));
+        let one = self
+            .sse4_1
+            ._mm_min_epu32(two, self.sse2._mm_shuffle_epi32::<0b01>(two));
+        self.sse2._mm_cvtsi128_si32(one) as u32
     }
 }
 

@@ -173,53 +173,66 @@ impl Minima<'_> {
     #[inline(always)]
     fn sum<const EXCESS: bool>(self, bytes: impl Bytes, groups: usize) -> u64 {
         let (asked, stored) = (self.asked, self.graph.len() / groups);
-        // Each side has one node more if it is the smaller, standing for all its padding.
+        // The smaller side has one node more, which stands for all its padding.
         let lanes = asked + usize::from(asked < stored);
         let rows = stored + usize::from(stored < asked);
-        self.cells.resize(rows, [0; LANES]);
-        self.remainders.clear();
-        self.remainders.resize(rows, [u32::MAX; LANES]);
+        if self.cells.len() < rows {
+            self.cells.resize(rows, [0; LANES]);
+            self.remainders.resize(rows, [0; LANES]);
+        }
+        let (cells, remainders) = (&mut self.cells[..rows], &mut self.remainders[..rows]);
 
         let mut total = 0;
-        for (first, query) in (0..lanes)
-            .step_by(LANES)
-            .zip(self.query.chunks_exact(groups))
+        for (number, query) in self
+            .query
+            .chunks_exact(groups)
+            .take(lanes.div_ceil(LANES))
+            .enumerate()
         {
             let mut least = [u32::MAX; LANES];
-            for (cells, node) in self.cells.iter_mut().zip(self.graph.chunks_exact(groups)) {
-                *cells = costs::<EXCESS>(bytes, query, node.iter().copied());
-                least = bytes.min(least, *cells);
+            for (cells, node) in cells.iter_mut().zip(self.graph.chunks_exact(groups)) {
+                let costs = costs::<EXCESS>(bytes, query, node.iter().copied());
+                least = bytes.min(least, costs);
+                if !EXCESS {
+                    *cells = costs;
+                }
             }
             if stored < asked {
-                self.cells[stored] =
-                    costs::<EXCESS>(bytes, query, std::iter::repeat([ZERO; GROUP]));
-                least = bytes.min(least, self.cells[stored]);
+                cells[stored] = costs::<EXCESS>(bytes, query, std::iter::repeat([ZERO; GROUP]));
+                least = bytes.min(least, cells[stored]);
             }
 
-            let mut unused = [0; LANES];
-            for lane in 0..LANES {
-                let nodes = if first + lane == asked {
-                    stored.saturating_sub(asked)
-                } else {
-                    usize::from(first + lane < asked)
-                };
-                total += nodes as u64 * u64::from(least[lane]);
-                unused[lane] = if nodes == 0 { u32::MAX } else { 0 };
+            let (mut sum, first) = (0, number * LANES);
+            for (node, least) in (first as u32..).zip(least) {
+                sum += if node < asked as u32 { least } else { 0 };
             }
-            // In containment nearly every graph node has nothing left: it is as cheap as any to pad.
+            total += u64::from(sum);
+            if (first..first + LANES).contains(&asked) {
+                total += stored.saturating_sub(asked) as u64 * u64::from(least[asked % LANES]);
+            }
+
+            // In containment a graph node is free to match padding, so nothing would remain.
             if !EXCESS {
-                for (remainders, cells) in self.remainders.iter_mut().zip(&*self.cells) {
-                    let left =
-                        std::array::from_fn(|lane| (cells[lane] - least[lane]) | unused[lane]);
-                    *remainders = bytes.min(*remainders, left);
+                // The remainder in an unused lane wraps around, and is never the least.
+                let used = |lane| (first as u32 + lane as u32) < lanes as u32;
+                let least =
+                    std::array::from_fn(|lane| if used(lane) { least[lane] } else { 1 << 31 });
+                for (remainders, &cells) in remainders.iter_mut().zip(&*cells) {
+                    let held = if number == 0 {
+                        [u32::MAX; LANES]
+                    } else {
+                        *remainders
+                    };
+                    *remainders = bytes.min(held, bytes.wrapping_sub(cells, least));
                 }
             }
         }
         if !EXCESS {
-            for (row, remainders) in self.remainders.iter().enumerate() {
-                let nodes = if row < stored { 1 } else { asked - stored };
-                total +=
-                    nodes as u64 * u64::from(remainders.iter().copied().fold(u32::MAX, u32::min));
+            for &remainders in &remainders[..stored] {
+                total += u64::from(bytes.least(remainders));
+            }
+            if stored < asked {
+                total += (asked - stored) as u64 * u64::from(bytes.least(remainders[stored]));
             }
         }
         total

@@ -73,31 +73,25 @@ impl Layout {
     pub fn sums(self, matrix: ArrayView2<f32>) -> Vec<f64> {
         assert_eq!(matrix.ncols(), self.width);
         let mut sums = vec![0.0; self.bytes()];
-        let ranked = self.blocks.len() - 1;
-        for (coordinate, column) in matrix.columns().into_iter().enumerate() {
-            for (start, sign) in [(0, 1.0), (self.half(), -1.0)] {
-                // Only the first few ranks matter: a value sinks through them, without branches,
-                // and whatever falls off the end belongs to the last block.
-                let (mut top, mut rest) = ([0.0f32; 7], 0.0);
-                let top = &mut top;
-                for &value in column {
-                    let mut sinking = if value * sign > 0.0 {
-                        value * sign
-                    } else {
-                        0.0
-                    };
-                    for held in top.iter_mut() {
-                        let larger = if sinking > *held { sinking } else { *held };
-                        sinking = if sinking < *held { sinking } else { *held };
-                        *held = larger;
-                    }
-                    rest += f64::from(sinking);
-                }
-                for (block, &first) in self.blocks.iter().enumerate() {
-                    let end = self.blocks.get(block + 1).map_or(top.len(), |&next| next);
-                    let sum: f64 = top[first..end].iter().copied().map(f64::from).sum();
-                    let sum = if block == ranked { sum + rest } else { sum };
-                    sums[start + block * self.width + coordinate] = sum * f64::from(sign);
+        let matrix = matrix.as_standard_layout();
+        let rows = matrix
+            .as_slice()
+            .expect("standard layout")
+            .chunks_exact(self.width);
+        for first in (0..self.width).step_by(Ranks::LANES) {
+            let lanes = Ranks::LANES.min(self.width - first);
+            let (mut positive, mut negative) = (Ranks::default(), Ranks::default());
+            for row in rows.clone() {
+                let values = std::array::from_fn(|lane| *row.get(first + lane).unwrap_or(&0.0));
+                positive.add(values);
+                negative.add(values.map(|value| -value));
+            }
+            for (block, &start) in self.blocks.iter().enumerate() {
+                let end = self.blocks.get(block + 1).copied();
+                for lane in 0..lanes {
+                    let at = block * self.width + first + lane;
+                    sums[at] = positive.sum(lane, start, end);
+                    sums[self.half() + at] = -negative.sum(lane, start, end);
                 }
             }
         }
@@ -191,6 +185,36 @@ impl Layout {
             *held = high.max(*held);
         }
         widened
+    }
+}
+
+/// For a few coordinates at once, the seven largest positive values and the sum of the others.
+#[derive(Default)]
+struct Ranks {
+    top: [[f32; Self::LANES]; 7],
+    rest: [f64; Self::LANES],
+}
+
+impl Ranks {
+    const LANES: usize = 4;
+
+    /// Each value sinks through the ranks, without branches, and the least falls off the end.
+    #[inline(always)]
+    fn add(&mut self, values: [f32; Self::LANES]) {
+        let mut sinking = values.map(|value| if value > 0.0 { value } else { 0.0 });
+        for held in &mut self.top {
+            let (a, b) = (sinking, *held);
+            *held = std::array::from_fn(|lane| if a[lane] > b[lane] { a[lane] } else { b[lane] });
+            sinking = std::array::from_fn(|lane| if a[lane] < b[lane] { a[lane] } else { b[lane] });
+        }
+        self.rest = std::array::from_fn(|lane| self.rest[lane] + f64::from(sinking[lane]));
+    }
+
+    /// The sum of the ranks from `start` up to `end`, or of all from `start` on.
+    fn sum(&self, lane: usize, start: usize, end: Option<usize>) -> f64 {
+        let top = self.top[start..end.unwrap_or(self.top.len())].iter();
+        let rest = if end.is_none() { self.rest[lane] } else { 0.0 };
+        top.map(|values| f64::from(values[lane])).sum::<f64>() + rest
     }
 }
 
