@@ -1,11 +1,13 @@
 //! An index's pages in shared buffers, with generic WAL and the free-space map.
 
 use std::cell::{Cell, RefCell};
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::{array, ptr, thread};
 
 use buckets::{Block, Error, Page, Pages, Result};
 use pgrx::pg_sys::{self, Buffer, BufferAccessStrategy, ForkNumber, PageHeaderData, Relation};
+
+use super::recent::Recent;
 
 const BLOCK_BYTES: usize = pg_sys::BLCKSZ as usize;
 const HEADER_BYTES: usize = size_of::<PageHeaderData>();
@@ -31,6 +33,7 @@ pub enum Purpose {
 pub struct Buffers {
     relation: Relation,
     purpose: Purpose,
+    recent: Option<Recent>,
     /// The index had at least this many blocks.
     known_count: Cell<Block>,
     /// Locking one of these again would hang beyond the reach of a cancel.
@@ -45,6 +48,8 @@ impl Buffers {
         Self {
             relation,
             purpose,
+            // SAFETY: the caller makes the same promise.
+            recent: unsafe { Recent::of(relation) }.filter(|_| purpose == Purpose::Query),
             known_count: Cell::new(0),
             locked: RefCell::default(),
         }
@@ -92,7 +97,14 @@ impl Buffers {
                 fault: "a chain of pages leads back to it",
             });
         }
-        Ok(self.read_buffer(block))
+        let Some(recent) = self.recent else {
+            return Ok(self.read_buffer(block));
+        };
+        Ok(recent.pin(block).map(Pin).unwrap_or_else(|| {
+            let pin = self.read_buffer(block);
+            recent.note(block, pin.0);
+            pin
+        }))
     }
 
     fn exclusive(&self, block: Block, locked: Locked) -> Exclusive<'_> {
@@ -120,25 +132,11 @@ impl Pages for Buffers {
         Ok(self.pin(block)?.lock(pg_sys::BUFFER_LOCK_SHARE))
     }
 
-    fn read_each(
-        &self,
-        places: &[(Block, usize)],
-        mut visit: impl FnMut(usize, &Page),
-    ) -> Result<()> {
-        // Few enough for the backend's fast array of pins, and for the smallest shared_buffers.
-        const AHEAD: usize = 4;
-        let mut pins: [Option<Pin>; AHEAD] = Default::default();
-        for number in 0..places.len() + AHEAD {
-            if let Some(pin) = pins[number % AHEAD].take() {
-                visit(number - AHEAD, &pin.lock(pg_sys::BUFFER_LOCK_SHARE));
-            }
-            if let Some(&(block, offset)) = places.get(number) {
-                pins[number % AHEAD]
-                    .insert(self.pin(block)?)
-                    .prefetch(offset);
-            }
+    #[inline]
+    fn prefetch(&self, block: Block, bytes: Range<usize>) {
+        if let Some(recent) = self.recent {
+            recent.prefetch(block, HEADER_BYTES + bytes.start..HEADER_BYTES + bytes.end);
         }
-        Ok(())
     }
 
     fn lock(&self, block: Block) -> Result<Exclusive<'_>> {
@@ -284,24 +282,6 @@ impl Pin {
     fn page(&self) -> *const Page {
         // SAFETY: the buffer is pinned, and longer than its header.
         unsafe { pg_sys::BufferGetPage(self.0).add(HEADER_BYTES).cast() }
-    }
-
-    /// Starts loading the page's own header and a typical record at `offset` into the CPU's cache.
-    fn prefetch(&self, offset: usize) {
-        let record = (0..7).map(|line| offset + 64 * line);
-        for address in record
-            .chain([0])
-            .map(|at| self.page().wrapping_byte_add(at))
-        {
-            #[cfg(target_arch = "x86_64")]
-            // SAFETY: a prefetch reads nothing, and cannot fault.
-            unsafe {
-                use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-                _mm_prefetch::<_MM_HINT_T0>(address.cast());
-            }
-            #[cfg(not(target_arch = "x86_64"))]
-            let _ = address;
-        }
     }
 }
 

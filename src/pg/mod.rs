@@ -9,6 +9,7 @@ pub mod float_sort;
 pub mod fmgr;
 pub mod heap;
 pub mod huge_vec;
+mod recent;
 pub mod record;
 pub mod relation;
 pub mod select;

@@ -59,11 +59,18 @@ impl<P: Pages> Index<P> {
             if !belongs(&page, self.layout, bucket, block, position)? {
                 return Ok(false);
             }
+            self.prefetch_signatures(page.next);
             visit(EntrySlice::of(&page, self.layout));
             if page.next == NO_BLOCK {
                 return Ok(true);
             }
             (block, position) = (page.next, position + 1);
+        }
+    }
+
+    pub(crate) fn prefetch_signatures(&self, block: Block) {
+        if block != NO_BLOCK {
+            self.pages.prefetch(block, 0..size_of::<Page>());
         }
     }
 

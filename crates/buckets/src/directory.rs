@@ -211,6 +211,7 @@ impl<P: Pages> Index<P> {
                 block,
                 OUT_OF_PLACE,
             )?;
+            self.pages.prefetch(page.next, 0..size_of::<Page>() * 2 / 3);
             if !visit(block, &page) || page.next == NO_BLOCK {
                 return Ok(block);
             }

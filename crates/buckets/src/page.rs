@@ -1,6 +1,6 @@
 //! The header that all pages share, and what the index asks of their storage.
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 use bytemuck::{Pod, Zeroable};
 
@@ -70,18 +70,8 @@ pub trait Pages {
 
     fn read(&self, block: Block) -> Result<Self::Shared<'_>>;
 
-    /// Reads several pages, one lock at a time. Each comes with the place in its body where
-    /// `visit` will start, so that the storage can overlap their latencies.
-    fn read_each(
-        &self,
-        places: &[(Block, usize)],
-        mut visit: impl FnMut(usize, &Page),
-    ) -> Result<()> {
-        for (number, &(block, _)) in places.iter().enumerate() {
-            visit(number, &*self.read(block)?);
-        }
-        Ok(())
-    }
+    /// Advises that these bytes of a page, if it exists, will be read soon.
+    fn prefetch(&self, _block: Block, _bytes: Range<usize>) {}
 
     fn lock(&self, block: Block) -> Result<Self::Exclusive<'_>>;
 

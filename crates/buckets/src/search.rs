@@ -14,7 +14,7 @@ use crate::copies::{self, CopyPlace};
 use crate::directory::{Bucket, Tour};
 use crate::entries::Candidate;
 use crate::levels::Levels;
-use crate::{Block, Index, Pages, Result, RowId};
+use crate::{Index, Pages, Result, RowId};
 
 /// Copies read at once.
 const COPY_BATCH: usize = 16;
@@ -127,6 +127,8 @@ pub struct Search {
     /// The rows that have been reranked or returned, which a replaced bucket may offer again.
     seen: HashSet<RowId, foldhash::fast::RandomState>,
     counters: Counters,
+    /// How much of a copy to prefetch, judging by the last.
+    copy_bytes: usize,
     candidates: Vec<Candidate>,
     priorities: Vec<f64>,
     bounds: Vec<f64>,
@@ -217,6 +219,9 @@ impl Search {
         let Reverse((_, bucket)) = self.buckets.pop().expect("a bucket is waiting");
         let wants_nulls = self.probes.iter().all(|probe| probe.radius.is_none());
         self.counters.buckets += 1;
+        if let Some(Reverse((_, next))) = self.buckets.peek() {
+            index.prefetch_signatures(next.head);
+        }
         let whole = index.read_bucket(bucket, |page| {
             self.counters.signatures += page.entries.len() as u64;
             self.priorities.clear();
@@ -257,22 +262,25 @@ impl Search {
             enqueue(&mut self.awaiting_rerank, priority, candidate.row);
         }
 
-        let mut places: [(Block, usize); COPY_BATCH] = Default::default();
-        for (place, candidate) in places.iter_mut().zip(&self.candidates) {
-            *place = (candidate.copy.block, candidate.copy.offset.into());
+        for candidate in &self.candidates {
+            let start = usize::from(candidate.copy.offset);
+            index
+                .pages
+                .prefetch(candidate.copy.block, start..start + self.copy_bytes);
         }
-        let places = &places[..self.candidates.len()];
-        self.counters.copies += places.len() as u64;
-        index.pages.read_each(places, |number, page| {
-            let (row, mut priority) = (self.candidates[number].row, priority);
-            if let Some(copy) = copies::find(page, places[number].1, row, index.width) {
+        self.counters.copies += self.candidates.len() as u64;
+        for &Candidate { row, copy: place } in &self.candidates {
+            let (page, mut priority) = (index.pages.read(place.block)?, priority);
+            if let Some(copy) = copies::find(&page, place.offset.into(), row, index.width) {
+                self.copy_bytes = copy.codes.len().min(1024) + 64;
                 for probe in &mut self.probes {
                     let bound = probe.copies.as_mut().map_or(0.0, |probe| probe.bound(copy));
                     priority = probe.raise(priority, bound);
                 }
             }
             enqueue(&mut self.awaiting_rerank, priority, row);
-        })
+        }
+        Ok(())
     }
 
     fn rerank(&mut self, rows: &mut impl Rerank) {
