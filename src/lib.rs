@@ -16,6 +16,7 @@ pgrx::pg_module_magic!();
 pub extern "C-unwind" fn _PG_init() {
     pg::error::omit_backtraces_from_server_errors();
     pg::threads::define_setting();
+    index::define_setting();
     index::define_options();
     compare::define_setting();
 }

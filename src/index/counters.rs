@@ -36,11 +36,11 @@ impl Tally {
         })
     }
 
-    pub fn add(&self, search: Counters, rows_fetched: u64, assignments: u64) {
+    pub fn add(&self, before: Counters, after: Counters, rows_fetched: u64, assignments: u64) {
         let more = [
-            search.buckets,
-            search.signatures,
-            search.copies,
+            after.buckets - before.buckets,
+            after.signatures - before.signatures,
+            after.copies - before.copies,
             rows_fetched,
             assignments,
         ];

@@ -1,5 +1,7 @@
 //! What a scan's keys ask for.
 
+use std::num::NonZeroU32;
+
 use buckets::{Goal, Request};
 use ndarray::{Array2, ArrayView2};
 use pgrx::pg_sys::{self, Oid, ScanKeyData};
@@ -105,8 +107,16 @@ impl Keys {
         }
     }
 
-    pub fn request(&self) -> Request<'_> {
+    pub fn nearest_to(query: &Matrix, costs: Costs) -> Self {
+        Self {
+            orders: vec![OwnedGoal::new(query, costs)],
+            balls: Vec::new(),
+        }
+    }
+
+    pub fn request(&self, candidates: Option<NonZeroU32>) -> Request<'_> {
         Request {
+            candidates,
             order: self.orders.first().map(OwnedGoal::borrowed),
             within: self
                 .balls

@@ -8,6 +8,8 @@ mod insert;
 mod inspect;
 mod keys;
 mod options;
+mod ownership;
+mod recall;
 mod rerank;
 mod scan;
 mod vacuum;
@@ -18,6 +20,7 @@ use pgrx::{AllocatedByRust, PgBox};
 
 use self::error::InIndex;
 pub use self::options::define_options;
+pub use self::recall::define_setting;
 use crate::pg::buffer::{Buffers, Purpose};
 use crate::pg::fmgr::{NoArguments, export};
 

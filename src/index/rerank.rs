@@ -24,11 +24,10 @@ fn work(nodes: usize, query_nodes: usize, width: usize) -> usize {
 }
 
 pub struct Reranker<'a> {
-    pub keys: &'a Keys,
-    pub fetcher: &'a mut Fetcher,
-    /// Must be a registered or active MVCC snapshot.
-    pub snapshot: Snapshot,
-    pub width: usize,
+    keys: &'a Keys,
+    fetcher: &'a mut Fetcher,
+    snapshot: Snapshot,
+    width: usize,
     pub rows_fetched: u64,
     pub assignments: u64,
 }
@@ -74,7 +73,7 @@ impl Rerank for Reranker<'_> {
                     batch.most_nodes = batch.most_nodes.max(shape.0);
                 }
             };
-            // SAFETY: the snapshot is as its field requires.
+            // SAFETY: `new` requires this of the snapshot.
             unsafe { self.fetcher.fetch(row, self.snapshot, read) };
             if size_of_val(&batch.values[..]) >= work_mem() {
                 self.solve(std::mem::take(&mut batch), &mut ranked);
@@ -85,7 +84,26 @@ impl Rerank for Reranker<'_> {
     }
 }
 
-impl Reranker<'_> {
+impl<'a> Reranker<'a> {
+    /// # Safety
+    ///
+    /// `snapshot` must be an MVCC snapshot that stays registered or active.
+    pub unsafe fn new(
+        keys: &'a Keys,
+        fetcher: &'a mut Fetcher,
+        snapshot: Snapshot,
+        width: usize,
+    ) -> Self {
+        Self {
+            keys,
+            fetcher,
+            snapshot,
+            width,
+            rows_fetched: 0,
+            assignments: 0,
+        }
+    }
+
     fn solve(&mut self, batch: Batch, ranked: &mut Vec<Ranked>) {
         thread_local! {
             static WORKSPACE: RefCell<Workspace> = RefCell::default();

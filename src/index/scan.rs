@@ -1,6 +1,6 @@
 //! Index scans: the executor's side of a search.
 //!
-//! Rows come in exact order and satisfy every key, so the executor rechecks nothing. Each has been
+//! Rows come in their final order and satisfy every key, so the executor rechecks nothing. Each has been
 //! seen under the scan's snapshot, so no vacuum can take it away, and no index page stays pinned.
 
 use std::{ptr, slice};
@@ -13,6 +13,7 @@ use pgrx::{PgMemoryContexts, pg_guard};
 use super::counters::Tally;
 use super::error::InIndex;
 use super::keys::Keys;
+use super::recall::candidates;
 use super::rerank::Reranker;
 use crate::pg::buffer::{Buffers, Purpose};
 use crate::pg::error::Error;
@@ -98,20 +99,14 @@ pub unsafe extern "C-unwind" fn next(
             return false;
         };
 
-        let (snapshot, width) = (descriptor.xs_snapshot, index.width());
-        let mut reranker = Reranker {
-            keys,
-            fetcher,
-            snapshot,
-            width,
-            rows_fetched: 0,
-            assignments: 0,
-        };
+        let (snapshot, before) = (descriptor.xs_snapshot, search.counters());
+        let mut reranker = Reranker::new(keys, fetcher, snapshot, index.width());
         let found = search
             .next(index, &mut reranker)
             .in_index(descriptor.indexRelation);
         scan.tally.add(
-            search.take_counters(),
+            before,
+            search.counters(),
             reranker.rows_fetched,
             reranker.assignments,
         );
@@ -171,7 +166,7 @@ impl Scan {
                 key_slice(descriptor.orderByData, descriptor.numberOfOrderBys),
             );
             self.progress = keys.map_or(Progress::Finished, |keys| {
-                let search = Search::new(index, &keys.request()).in_index(relation);
+                let search = Search::new(index, &keys.request(candidates())).in_index(relation);
                 Progress::Searching(keys, Box::new(search))
             });
         }

@@ -1,8 +1,8 @@
 //! A bucket's chain of signature pages: reading it, adding to it, and replacing it.
 
-use transport::signature::{Layout, Signature};
+use transport::signature::{Layout, Region, Signature};
 
-use crate::directory::{self, Bucket, NewBucket};
+use crate::directory::{self, Bucket, NewListing};
 use crate::entries::{self, Entries, Entry, EntrySlice, per_page};
 use crate::error::ensure;
 use crate::page::{Kind, NO_BLOCK};
@@ -13,19 +13,19 @@ const CHAIN_LIMIT: usize = 64;
 
 /// The pages at which a full bucket splits. Smaller buckets have tighter boxes, but every scan
 /// reads the whole directory.
-fn max_pages(layout: Layout) -> usize {
+fn max_pages(layout: &Layout) -> usize {
     (224 / per_page(layout)).clamp(1, 16)
 }
 
 /// The entries at which a bucket is full.
-pub(crate) fn capacity(layout: Layout) -> usize {
+pub(crate) fn capacity(layout: &Layout) -> usize {
     max_pages(layout) * per_page(layout)
 }
 
 /// Whether `page`, the `position`th in the chain of `bucket`, is still that bucket's.
 fn belongs(
     page: &Page,
-    layout: Layout,
+    layout: &Layout,
     bucket: Bucket,
     block: Block,
     position: usize,
@@ -56,11 +56,11 @@ impl<P: Pages> Index<P> {
         let (mut block, mut position) = (bucket.head, 0);
         loop {
             let page = self.pages.read(block)?;
-            if !belongs(&page, self.layout, bucket, block, position)? {
+            if !belongs(&page, &self.layout, bucket, block, position)? {
                 return Ok(false);
             }
-            self.prefetch_signatures(page.next);
-            visit(EntrySlice::of(&page, self.layout));
+            self.prefetch_page(page.next);
+            visit(EntrySlice::of(&page, &self.layout));
             if page.next == NO_BLOCK {
                 return Ok(true);
             }
@@ -68,16 +68,10 @@ impl<P: Pages> Index<P> {
         }
     }
 
-    pub(crate) fn prefetch_signatures(&self, block: Block) {
-        if block != NO_BLOCK {
-            self.pages.prefetch(block, 0..size_of::<Page>());
-        }
-    }
-
     /// Takes a bucket for writing, unless it is gone.
     pub(crate) fn own_bucket(&self, bucket: Bucket) -> Result<Option<OwnedBucket<'_, P>>> {
         let head = self.pages.lock(bucket.head)?;
-        let exists = belongs(&head, self.layout, bucket, bucket.head, 0)?;
+        let exists = belongs(&head, &self.layout, bucket, bucket.head, 0)?;
         Ok(exists.then(|| OwnedBucket {
             index: self,
             bucket,
@@ -86,9 +80,9 @@ impl<P: Pages> Index<P> {
     }
 
     /// Writes the pages of a new bucket. Until it is listed, they are orphans for VACUUM to free.
-    pub(crate) fn write_bucket(&self, entries: EntrySlice) -> Result<NewBucket> {
+    pub(crate) fn write_bucket(&self, entries: EntrySlice) -> Result<NewListing> {
         let id = self.take_bucket_id()?;
-        let (count, per_page) = (entries.entries.len(), per_page(self.layout));
+        let (count, per_page) = (entries.entries.len(), per_page(&self.layout));
         let mut next = NO_BLOCK;
         for first in (0..count.max(1)).step_by(per_page).rev() {
             let (block, mut page) = self.allocate();
@@ -96,12 +90,16 @@ impl<P: Pages> Index<P> {
                 page.reset(Kind::SIGNATURES, id);
                 page.next = next;
                 for at in first..count.min(first + per_page) {
-                    entries::append(page, self.layout, entries.get(at));
+                    entries::append(page, &self.layout, entries.get(at));
                 }
             });
             next = block;
         }
-        Ok(NewBucket::new(self.layout, id, next, entries))
+        Ok(NewListing {
+            id,
+            head: next,
+            region: self.layout.enclose(entries.signatures()),
+        })
     }
 }
 
@@ -125,7 +123,7 @@ impl<P: Pages> OwnedBucket<'_, P> {
             let page = self.index.pages.lock(block)?;
             if !belongs(
                 &page,
-                self.index.layout,
+                &self.index.layout,
                 self.bucket,
                 block,
                 self.chain.len(),
@@ -139,9 +137,9 @@ impl<P: Pages> OwnedBucket<'_, P> {
 
     pub fn entries(&mut self) -> Result<Entries> {
         while self.advance()? {}
-        let mut entries = Entries::new(self.index.layout);
+        let mut entries = Entries::new(&self.index.layout);
         for (_, page) in &self.chain {
-            entries.extend(EntrySlice::of(page, self.index.layout).iter());
+            entries.extend(EntrySlice::of(page, &self.index.layout).iter());
         }
         Ok(entries)
     }
@@ -149,9 +147,9 @@ impl<P: Pages> OwnedBucket<'_, P> {
     /// Adds an entry, unless the bucket is full.
     pub fn append(&mut self, entry: (Entry, &[u8])) -> Result<bool> {
         let Index { pages, layout, .. } = self.index;
-        let is_full = |page: &Page| usize::from(page.count) == per_page(*layout);
+        let is_full = |page: &Page| usize::from(page.count) == per_page(layout);
         while is_full(self.last()) && self.advance()? {}
-        if is_full(self.last()) && self.chain.len() >= max_pages(*layout) {
+        if is_full(self.last()) && self.chain.len() >= max_pages(layout) {
             return Ok(false);
         }
 
@@ -165,30 +163,31 @@ impl<P: Pages> OwnedBucket<'_, P> {
             pages.change([last, &mut page], |[last, page]| {
                 last.next = block;
                 page.reset(Kind::SIGNATURES, self.bucket.id);
-                entries::append(page, *layout, entry);
+                entries::append(page, layout, entry);
             });
         } else {
-            pages.change([last], |[page]| entries::append(page, *layout, entry));
+            pages.change([last], |[page]| entries::append(page, layout, entry));
         }
         Ok(true)
     }
 
     fn widen(&self, signature: Signature) -> Result<()> {
         let page = self.index.pages.read(self.bucket.slot.block)?;
-        let mut bounds = self.index.listing(&page, self.bucket)?.bounds.to_owned();
+        let mut region = self.index.listing(&page, self.bucket)?.region.to_owned();
         drop(page);
-        if self.index.layout.widen(&mut bounds, signature) {
-            self.set_box(&bounds)?;
+        if self.index.layout.widen(&mut region, signature) {
+            self.set_region(region)
+        } else {
+            Ok(())
         }
-        Ok(())
     }
 
-    fn set_box(&self, bounds: &transport::signature::BoundingBox) -> Result<()> {
-        let (Index { pages, layout, .. }, slot) = (self.index, self.bucket.slot);
+    fn set_region(&self, region: Region) -> Result<()> {
+        let (Index { pages, layout, .. }, Bucket { id, head, slot }) = (self.index, self.bucket);
         let mut page = pages.lock(slot.block)?;
         self.index.listing(&page, self.bucket)?;
         pages.change([&mut page], |[page]| {
-            directory::write_box(page, *layout, slot, bounds)
+            NewListing { id, head, region }.write(page, layout, slot)
         });
         Ok(())
     }
@@ -201,7 +200,7 @@ impl<P: Pages> OwnedBucket<'_, P> {
         if positions.is_empty() && self.bucket.slot != directory::Slot::FIRST {
             return self.replace(None, None);
         }
-        if 2 * positions.len().div_ceil(per_page(*layout)).max(1) <= self.chain.len() {
+        if 2 * positions.len().div_ceil(per_page(layout)).max(1) <= self.chain.len() {
             return self.replace(Some(&kept), None);
         }
 
@@ -216,12 +215,12 @@ impl<P: Pages> OwnedBucket<'_, P> {
                 pages.change([page], |[page]| {
                     doomed
                         .iter()
-                        .for_each(|&at| entries::swap_remove(page, *layout, at as usize));
+                        .for_each(|&at| entries::swap_remove(page, layout, at as usize));
                 });
             }
             first += count;
         }
-        self.set_box(&layout.enclose(kept.as_slice().signatures()))
+        self.set_region(layout.enclose(kept.as_slice().signatures()))
     }
 
     /// Replaces the bucket by up to two new ones, of which the `heir` takes its slot.
@@ -246,8 +245,8 @@ impl<P: Pages> OwnedBucket<'_, P> {
         let retire = |head: &mut Page, listed: &mut Page| {
             head.kind = Kind::FREE;
             match &heir {
-                Some(heir) => heir.write(listed, *layout, slot),
-                None => directory::vacate(listed, *layout, slot),
+                Some(heir) => heir.write(listed, layout, slot),
+                None => directory::vacate(listed, layout, slot),
             }
         };
 
@@ -267,18 +266,18 @@ impl<P: Pages> OwnedBucket<'_, P> {
                 .then(|| pages.lock(vacant))
                 .transpose()?;
             let Some(vacancy) =
-                directory::vacancy(later.as_deref().unwrap_or(&listed), *layout, vacant)
+                directory::vacancy(later.as_deref().unwrap_or(&listed), layout, vacant)
             else {
                 continue;
             };
             match &mut later {
                 Some(later) => pages.change([head, &mut listed, later], |[head, listed, later]| {
                     retire(head, listed);
-                    sibling.write(later, *layout, vacancy);
+                    sibling.write(later, layout, vacancy);
                 }),
                 None => pages.change([head, &mut listed], |[head, listed]| {
                     retire(head, listed);
-                    sibling.write(listed, *layout, vacancy);
+                    sibling.write(listed, layout, vacancy);
                 }),
             }
             break;

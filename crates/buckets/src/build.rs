@@ -46,8 +46,8 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
         let budget = memory / (2 * (size_of::<Entry>() + index.layout.bytes() + 8));
         Ok(Self {
             temporary,
-            budget: budget.clamp(2 * capacity(index.layout), u32::MAX as usize),
-            entries: Entries::new(index.layout),
+            budget: budget.clamp(2 * capacity(&index.layout), u32::MAX as usize),
+            entries: Entries::new(&index.layout),
             spill: None,
             copy_page: None,
             directory_page: Slot::FIRST.block,
@@ -86,7 +86,7 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
     }
 
     fn take_entries(&mut self) -> Entries {
-        std::mem::replace(&mut self.entries, Entries::new(self.index.layout))
+        std::mem::replace(&mut self.entries, Entries::new(&self.index.layout))
     }
 
     fn divide_file(
@@ -95,7 +95,7 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
         depth: usize,
         progress: &dyn Fn(u64),
     ) -> Result<()> {
-        let (layout, pause) = (self.index.layout, &|| self.index.pages.pause());
+        let (layout, pause) = (&self.index.layout.clone(), &|| self.index.pages.pause());
         let count = (2 * file.len).div_ceil(self.budget).min(FILE_FAN_OUT);
         let fits = file.len <= self.budget;
         let wanted = if fits {
@@ -147,7 +147,7 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
         depth: usize,
         progress: &dyn Fn(u64),
     ) -> Result<()> {
-        let (layout, pause) = (self.index.layout, &|| self.index.pages.pause());
+        let (layout, pause) = (&self.index.layout.clone(), &|| self.index.pages.pause());
         if members.len() <= capacity(layout) {
             return self.add_bucket(&entries.select(members), progress);
         }
@@ -180,8 +180,8 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
         self.directory_page = self.index.page_with_vacancy(self.directory_page)?;
         let mut page = pages.lock(self.directory_page)?;
         let slot =
-            directory::vacancy(&page, *layout, self.directory_page).expect("a build is alone");
-        pages.change([&mut page], |[page]| bucket.write(page, *layout, slot));
+            directory::vacancy(&page, layout, self.directory_page).expect("a build is alone");
+        pages.change([&mut page], |[page]| bucket.write(page, layout, slot));
         self.placed += entries.len() as u64;
         progress(self.placed);
         Ok(())
@@ -213,7 +213,7 @@ impl<F: Read + Write + Seek> Spill<F> {
 
     fn read(
         &mut self,
-        layout: Layout,
+        layout: &Layout,
         pause: &dyn Fn(),
         mut visit: impl FnMut(usize, (Entry, &[u8])),
     ) {

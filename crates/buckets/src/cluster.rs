@@ -6,7 +6,7 @@ use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use transport::signature::{Layout, Signature};
-use transport::{Isa, Scale, nearest};
+use transport::{Isa, Scale};
 
 use crate::entries::EntrySlice;
 
@@ -26,7 +26,7 @@ pub(crate) struct Centres {
 impl Centres {
     /// Trains up to `count` centres on a sample of the entries at `members`, which has some.
     pub fn train(
-        layout: Layout,
+        layout: &Layout,
         entries: EntrySlice,
         members: &[u32],
         count: usize,
@@ -47,7 +47,7 @@ impl Centres {
             .collect();
 
         let mut centres = Self {
-            layout,
+            layout: layout.clone(),
             isa: Isa::default(),
             scale,
             codes: Vec::new(),
@@ -83,7 +83,7 @@ impl Centres {
             let centre = points[drawn.expect("the draw is below the total")];
             self.codes.extend_from_slice(centre);
             for (gap, point) in gaps.iter_mut().zip(&points) {
-                *gap = nearest(self.isa, point, centre).1.min(*gap);
+                *gap = self.layout.nearest(self.isa, point, centre).1.min(*gap);
             }
         }
     }
@@ -93,7 +93,7 @@ impl Centres {
         let (mut sums, mut counts) = (vec![0u32; self.codes.len()], vec![0u32; self.len()]);
         for point in points.chunks_exact(bytes) {
             pause();
-            let centre = nearest(self.isa, point, &self.codes).0;
+            let centre = self.layout.nearest(self.isa, point, &self.codes).0;
             counts[centre] += 1;
             sums[centre * bytes..]
                 .iter_mut()
@@ -122,13 +122,13 @@ impl Centres {
 
     pub fn nearest(&mut self, signature: Signature) -> usize {
         self.load(signature);
-        nearest(self.isa, &self.point, &self.codes).0
+        self.layout.nearest(self.isa, &self.point, &self.codes).0
     }
 }
 
 /// Divides the positions of two or more entries in two. Neither part has under an eighth of them,
 /// so that no order of insertion can make a bucket split again at once.
-pub(crate) fn bisect(layout: Layout, entries: EntrySlice) -> [Vec<u32>; 2] {
+pub(crate) fn bisect(layout: &Layout, entries: EntrySlice) -> [Vec<u32>; 2] {
     let count = entries.entries.len();
     let mut members: Vec<u32> = (0..count as u32).collect();
     let mut centres = Centres::train(layout, entries, &members, 2, &|| ());
@@ -137,7 +137,7 @@ pub(crate) fn bisect(layout: Layout, entries: EntrySlice) -> [Vec<u32>; 2] {
         let mut gaps = centres
             .codes
             .chunks_exact(layout.bytes())
-            .map(|centre| i64::from(nearest(centres.isa, &centres.point, centre).1));
+            .map(|centre| i64::from(layout.nearest(centres.isa, &centres.point, centre).1));
         gaps.next()
             .zip(gaps.next())
             .map_or(0, |(first, second)| first - second)

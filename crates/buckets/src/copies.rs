@@ -44,7 +44,8 @@ struct Header {
     /// The bytes from this header to the next. A few at the end may be unused.
     length: u16,
     /// 0 in a hole.
-    nodes: u32,
+    nodes: u16,
+    signed: u16,
     rounding: Rounding,
 }
 
@@ -86,11 +87,12 @@ pub(crate) fn fits((nodes, width): (usize, usize)) -> bool {
 #[inline]
 pub(crate) fn find(page: &Page, offset: usize, row: RowId, width: usize) -> Option<ByteMatrix<'_>> {
     let header = Header::read(page, offset)?;
-    let bytes = header.nodes as usize * copy::row_bytes(width);
+    let bytes = usize::from(header.nodes) * copy::row_bytes(width);
     let codes = page.body[offset + HEADER_BYTES..].get(..bytes)?;
     let found = page.kind == Kind::COPIES && header.row == row && header.nodes > 0;
     found.then_some(ByteMatrix {
         rounding: header.rounding,
+        signed: header.signed != 0,
         codes,
     })
 }
@@ -148,7 +150,9 @@ impl<P: Pages> Index<P> {
             });
         };
         let mut codes = Vec::new();
-        let rounding = copy::encode(graph, &mut codes);
+        let ByteMatrix {
+            rounding, signed, ..
+        } = copy::encode(graph, &mut codes);
         let needed = HEADER_BYTES + codes.len();
 
         loop {
@@ -177,7 +181,8 @@ impl<P: Pages> Index<P> {
                 Header {
                     row,
                     length,
-                    nodes: graph.nrows() as u32,
+                    nodes: graph.nrows() as u16,
+                    signed: signed.into(),
                     rounding,
                 }
                 .write(page, offset);

@@ -1,17 +1,14 @@
 //! The directory: a chain of pages, from block 1, with a slot for each bucket.
 //!
-//! A page's body has three arrays: of [`Header`]s, of boxes and of centres. Scans read the first
-//! two, and inserts the first and the last. A bucket keeps its slot for life, and directory pages
-//! are never freed.
+//! A page's body has an array of [`Header`]s at its start, and at its end an array of the buckets'
+//! centres and boxes. A bucket keeps its slot for life, and directory pages are never freed.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable, from_bytes, from_bytes_mut};
-use transport::signature::{BoundingBox, Layout, Signature};
-use transport::{Rounding, Scale};
+use transport::Scale;
+use transport::signature::{Layout, Region};
 
-use crate::entries::EntrySlice;
 use crate::error::ensure;
 use crate::page::{BODY_BYTES, Kind, NO_BLOCK};
 use crate::{Block, Index, Page, Pages, Result};
@@ -47,139 +44,99 @@ struct Header {
     head: Block,
     box_scale: Scale,
     centre_scale: Scale,
+    radius: f64,
 }
 
-/// Where a slot's parts are in the body of its page.
-struct Parts {
-    header: Range<usize>,
-    low: Range<usize>,
-    high: Range<usize>,
-    centre: Range<usize>,
-}
-
-fn slots_per_page(layout: Layout) -> u16 {
+fn slots_per_page(layout: &Layout) -> u16 {
     (BODY_BYTES / (size_of::<Header>() + 3 * layout.bytes())) as u16
 }
 
-impl Parts {
-    #[inline]
-    fn of(layout: Layout, number: u16) -> Self {
-        let (bytes, slots, number) = (
-            layout.bytes(),
-            usize::from(slots_per_page(layout)),
-            usize::from(number),
-        );
-        let item =
-            |start: usize, size: usize, at: usize| start + at * size..start + (at + 1) * size;
-        let (boxes, centres) = (BODY_BYTES - 3 * slots * bytes, BODY_BYTES - slots * bytes);
-        Self {
-            header: item(0, size_of::<Header>(), number),
-            low: item(boxes, bytes, 2 * number),
-            high: item(boxes, bytes, 2 * number + 1),
-            centre: item(centres, bytes, number),
-        }
-    }
+/// Where a slot's header and its codes are in the body of its page.
+#[inline]
+fn parts(layout: &Layout, number: u16) -> (Range<usize>, Range<usize>) {
+    let (header, codes, number) = (size_of::<Header>(), 3 * layout.bytes(), usize::from(number));
+    let start = BODY_BYTES - (usize::from(slots_per_page(layout)) - number) * codes;
+    (number * header..(number + 1) * header, start..start + codes)
 }
 
 /// The contents of a slot.
 pub(crate) struct Listing<'a> {
     pub bucket: Bucket,
-    pub bounds: BoundingBox<&'a [u8]>,
-    pub centre: Signature<'a>,
+    pub region: Region<&'a [u8]>,
 }
 
 impl<'a> Listing<'a> {
     #[inline]
-    pub fn read(page: &'a Page, layout: Layout, slot: Slot) -> Self {
-        let parts = Parts::of(layout, slot.number);
-        let header: &Header = from_bytes(&page.body[parts.header]);
+    pub fn read(page: &'a Page, layout: &Layout, slot: Slot) -> Self {
+        let (header, codes) = parts(layout, slot.number);
+        let Header {
+            id,
+            head,
+            box_scale,
+            centre_scale,
+            radius,
+        } = *from_bytes(&page.body[header]);
+        let (centre, sides) = page.body[codes].split_at(layout.bytes());
+        let (low, high) = sides.split_at(layout.bytes());
         Self {
-            bucket: Bucket {
-                id: header.id,
-                head: header.head,
-                slot,
-            },
-            bounds: BoundingBox {
-                scale: header.box_scale,
-                low: &page.body[parts.low],
-                high: &page.body[parts.high],
-            },
-            centre: Signature {
-                rounding: Rounding {
-                    scale: header.centre_scale,
-                    error: 0,
-                },
-                codes: &page.body[parts.centre],
+            bucket: Bucket { id, head, slot },
+            region: Region {
+                box_scale,
+                low,
+                high,
+                centre_scale,
+                centre,
+                radius,
             },
         }
     }
 }
 
 /// A bucket whose pages are written, and what its slot will say of it.
-pub(crate) struct NewBucket {
-    id: u64,
-    head: Block,
-    bounds: BoundingBox,
-    centre: (Scale, Vec<u8>),
+pub(crate) struct NewListing {
+    pub id: u64,
+    pub head: Block,
+    pub region: Region,
 }
 
-impl NewBucket {
-    pub fn new(layout: Layout, id: u64, head: Block, entries: EntrySlice) -> Self {
-        let mut mean = vec![0.0; layout.bytes()];
-        let share = (entries.entries.len() as f64).recip();
-        for signature in entries.signatures() {
-            mean.iter_mut()
-                .zip(layout.decode(signature))
-                .for_each(|(mean, sum)| *mean += share * sum);
-        }
-        let mut codes = vec![0; layout.bytes()];
-        let centre = (layout.encode(&mean, &mut codes).scale, codes);
-        Self {
-            id,
-            head,
-            bounds: layout.enclose(entries.signatures()),
-            centre,
-        }
-    }
-
-    pub fn write(&self, page: &mut Page, layout: Layout, slot: Slot) {
-        let parts = Parts::of(layout, slot.number);
-        let Self {
-            id,
-            head,
-            centre: (centre_scale, ref centre),
-            ..
-        } = *self;
-        *from_bytes_mut(&mut page.body[parts.header]) = Header {
-            id,
-            head,
-            box_scale: self.bounds.scale,
+impl NewListing {
+    pub fn write(&self, page: &mut Page, layout: &Layout, slot: Slot) {
+        let (header, codes) = parts(layout, slot.number);
+        let Region {
+            box_scale,
+            ref low,
+            ref high,
             centre_scale,
+            ref centre,
+            radius,
+        } = self.region;
+        *from_bytes_mut(&mut page.body[header]) = Header {
+            id: self.id,
+            head: self.head,
+            box_scale,
+            centre_scale,
+            radius,
         };
-        page.body[parts.centre].copy_from_slice(centre);
-        write_box(page, layout, slot, &self.bounds);
+        page.body[codes].copy_from_slice(&[&centre[..], low, high].concat());
     }
 }
 
-pub(crate) fn write_box(page: &mut Page, layout: Layout, slot: Slot, bounds: &BoundingBox) {
-    let parts = Parts::of(layout, slot.number);
-    from_bytes_mut::<Header>(&mut page.body[parts.header]).box_scale = bounds.scale;
-    page.body[parts.low].copy_from_slice(&bounds.low);
-    page.body[parts.high].copy_from_slice(&bounds.high);
-}
-
-pub(crate) fn vacate(page: &mut Page, layout: Layout, slot: Slot) {
-    page.body[Parts::of(layout, slot.number).header].fill(0);
+pub(crate) fn vacate(page: &mut Page, layout: &Layout, slot: Slot) {
+    page.body[parts(layout, slot.number).0].fill(0);
 }
 
 /// All the slots of a page, vacant ones too.
-fn listings(page: &Page, layout: Layout, block: Block) -> impl Iterator<Item = Listing<'_>> {
+fn listings<'a>(
+    page: &'a Page,
+    layout: &Layout,
+    block: Block,
+) -> impl Iterator<Item = Listing<'a>> {
     (0..slots_per_page(layout))
         .map(move |number| Listing::read(page, layout, Slot { block, number }))
 }
 
 /// A vacant slot of a page.
-pub(crate) fn vacancy(page: &Page, layout: Layout, block: Block) -> Option<Slot> {
+pub(crate) fn vacancy(page: &Page, layout: &Layout, block: Block) -> Option<Slot> {
     listings(page, layout, block)
         .find(|listing| listing.bucket.id == 0)
         .map(|listing| listing.bucket.slot)
@@ -211,7 +168,7 @@ impl<P: Pages> Index<P> {
                 block,
                 OUT_OF_PLACE,
             )?;
-            self.pages.prefetch(page.next, 0..size_of::<Page>() * 2 / 3);
+            self.prefetch_page(page.next);
             if !visit(block, &page) || page.next == NO_BLOCK {
                 return Ok(block);
             }
@@ -227,7 +184,7 @@ impl<P: Pages> Index<P> {
         let pause = || self.pages.pause();
         self.walk_directory(Slot::FIRST.block, pause, |block, page| {
             for listing in
-                listings(page, self.layout, block).filter(|listing| listing.bucket.id != 0)
+                listings(page, &self.layout, block).filter(|listing| listing.bucket.id != 0)
             {
                 any = true;
                 visit(listing);
@@ -245,7 +202,7 @@ impl<P: Pages> Index<P> {
                 block,
                 || (),
                 |block, page| {
-                    full = vacancy(page, self.layout, block).is_none();
+                    full = vacancy(page, &self.layout, block).is_none();
                     full
                 },
             )?;
@@ -265,7 +222,7 @@ impl<P: Pages> Index<P> {
 
     /// Checks the directory page of a bucket that the caller owns.
     pub(crate) fn listing<'a>(&self, page: &'a Page, bucket: Bucket) -> Result<Listing<'a>> {
-        let listing = Listing::read(page, self.layout, bucket.slot);
+        let listing = Listing::read(page, &self.layout, bucket.slot);
         ensure(
             page.kind == Kind::DIRECTORY,
             bucket.slot.block,
@@ -283,7 +240,8 @@ impl<P: Pages> Index<P> {
 /// What a reader needs to reach every row while buckets are replaced around it.
 #[derive(Default)]
 pub(crate) struct Tour {
-    known: HashSet<u64, foldhash::fast::RandomState>,
+    /// The ids of the buckets visited. Most tours never look one up, so they are sorted only then.
+    known: Vec<u64>,
 }
 
 impl Tour {
@@ -295,18 +253,25 @@ impl Tour {
         gone: Option<Bucket>,
         mut visit: impl FnMut(Listing),
     ) -> Result<()> {
-        let mut listed = None;
+        let (mut listed, earlier) = (None, self.known.len());
+        self.known.sort_unstable();
         index.read_directory(|listing| {
             listed = listed.or(gone.filter(|gone| gone.id == listing.bucket.id));
-            if self.known.insert(listing.bucket.id) {
+            if self.known[..earlier]
+                .binary_search(&listing.bucket.id)
+                .is_err()
+            {
+                self.known.push(listing.bucket.id);
                 visit(listing);
             }
         })?;
         listed.map_or(Ok(()), |bucket| Err(bucket.lost()))
     }
 
-    pub fn has_seen(&self, bucket: u64) -> bool {
-        self.known.contains(&bucket)
+    /// The ids of the buckets visited, in order.
+    pub fn into_seen(mut self) -> Vec<u64> {
+        self.known.sort_unstable();
+        self.known
     }
 }
 

@@ -44,12 +44,12 @@ pub(crate) struct Entry {
 }
 
 /// The unrounded signature of a graph or of NULL.
-pub(crate) fn sums_of(layout: Layout, graph: Option<ArrayView2<f32>>) -> Vec<f64> {
+pub(crate) fn sums_of(layout: &Layout, graph: Option<ArrayView2<f32>>) -> Vec<f64> {
     graph.map_or_else(|| vec![0.0; layout.bytes()], |graph| layout.sums(graph))
 }
 
 /// The entries that fit a page.
-pub(crate) fn per_page(layout: Layout) -> usize {
+pub(crate) fn per_page(layout: &Layout) -> usize {
     BODY_BYTES / (size_of::<Entry>() + layout.bytes())
 }
 
@@ -63,7 +63,7 @@ pub(crate) struct EntrySlice<'a> {
 
 impl<'a> EntrySlice<'a> {
     /// The entries of a page whose count has been checked.
-    pub fn of(page: &'a Page, layout: Layout) -> Self {
+    pub fn of(page: &'a Page, layout: &Layout) -> Self {
         let (count, bytes) = (usize::from(page.count), layout.bytes());
         let entries = cast_slice(&page.body[..count * size_of::<Entry>()]);
         Self {
@@ -99,12 +99,12 @@ impl<'a> EntrySlice<'a> {
     }
 }
 
-fn codes_start(layout: Layout) -> usize {
+fn codes_start(layout: &Layout) -> usize {
     BODY_BYTES - per_page(layout) * layout.bytes()
 }
 
 /// Adds an entry to a page that has room.
-pub(crate) fn append(page: &mut Page, layout: Layout, (entry, codes): (Entry, &[u8])) {
+pub(crate) fn append(page: &mut Page, layout: &Layout, (entry, codes): (Entry, &[u8])) {
     let at = usize::from(page.count);
     let (entries, all_codes) = page.body.split_at_mut(codes_start(layout));
     cast_slice_mut(&mut entries[..per_page(layout) * size_of::<Entry>()])[at] = entry;
@@ -113,7 +113,7 @@ pub(crate) fn append(page: &mut Page, layout: Layout, (entry, codes): (Entry, &[
 }
 
 /// Removes an entry from a page, and puts the last one in its place.
-pub(crate) fn swap_remove(page: &mut Page, layout: Layout, at: usize) {
+pub(crate) fn swap_remove(page: &mut Page, layout: &Layout, at: usize) {
     page.count -= 1;
     let last = usize::from(page.count);
     for (start, size) in [
@@ -132,7 +132,7 @@ pub(crate) struct Entries {
 }
 
 impl Entries {
-    pub fn new(layout: Layout) -> Self {
+    pub fn new(layout: &Layout) -> Self {
         Self {
             entries: Vec::new(),
             codes: Vec::new(),

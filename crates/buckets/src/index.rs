@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable, from_bytes, from_bytes_mut};
 use transport::signature::Layout;
 
 use crate::error::ensure;
-use crate::page::Kind;
+use crate::page::{Kind, NO_BLOCK};
 use crate::{Block, Error, Page, Pages, Result};
 
 /// Raise this with any change to a stored structure, here or in `transport`.
@@ -105,6 +105,15 @@ impl<P: Pages> Index<P> {
             });
         }
         Ok(transport::check_pair((nodes, width), (1, width))?)
+    }
+
+    /// Prepares to read through a page. The CPU's own prefetcher does best once it has been started
+    /// in each 4 kB of it.
+    pub(crate) fn prefetch_page(&self, block: Block) {
+        if block != NO_BLOCK {
+            self.pages.prefetch(block, 0..512);
+            self.pages.prefetch(block, 4096..4352);
+        }
     }
 
     pub(crate) fn next_bucket_id(&self) -> Result<u64> {

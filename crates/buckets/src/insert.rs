@@ -37,7 +37,7 @@ impl<P: Pages> Index<P> {
         if let Some(graph) = graph {
             self.admit(graph.dim())?;
         }
-        let (sums, mut codes) = (sums_of(self.layout, graph), vec![0; self.layout.bytes()]);
+        let (sums, mut codes) = (sums_of(&self.layout, graph), vec![0; self.layout.bytes()]);
         let rounding = self.layout.encode(&sums, &mut codes);
         let candidate = Candidate {
             row,
@@ -69,7 +69,7 @@ impl Writer {
             };
         }
         let Encoded { entry, codes, sums } = index.encode(row, graph, &mut self.copy_page)?;
-        let mut probe = Probe::new(Isa::default(), index.layout, sums, Costs::EDIT);
+        let mut probe = Probe::new(Isa::default(), &index.layout, sums, Costs::EDIT);
 
         let mut gone = None;
         let mut owned = loop {
@@ -96,7 +96,7 @@ impl Writer {
         let mut entries = owned.entries()?;
         entries.push((entry, &codes));
         let [heir, sibling] =
-            bisect(index.layout, entries.as_slice()).map(|part| entries.select(&part));
+            bisect(&index.layout, entries.as_slice()).map(|part| entries.select(&part));
         owned.replace(Some(&heir), Some(&sibling))
     }
 
@@ -104,8 +104,8 @@ impl Writer {
         let mut buckets = Vec::new();
         self.centres.clear();
         index.read_directory(|listing| {
-            buckets.push((listing.bucket, listing.centre.rounding));
-            self.centres.extend_from_slice(listing.centre.codes);
+            buckets.push((listing.bucket, listing.region.centre().rounding));
+            self.centres.extend_from_slice(listing.region.centre);
         })?;
         self.buckets = buckets;
         Ok(())
@@ -116,7 +116,7 @@ impl Writer {
         let mut gaps = Vec::with_capacity(self.buckets.len());
         probe.bound_signatures(
             centres.map(|(&(_, rounding), codes)| Signature { rounding, codes }),
-            &mut gaps,
+            |gap| gaps.push(gap),
         );
         let nearest = gaps
             .iter()

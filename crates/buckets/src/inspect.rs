@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::quality::FixedState;
 use ndarray::ArrayView2;
 use transport::copy::{self, ByteMatrix};
-use transport::signature::{BoundingBox, Signature};
+use transport::signature::{Region, Signature};
 
 use crate::copies::{self, CopyPlace, Records};
 use crate::directory::{Listing, Tour};
@@ -55,7 +55,7 @@ impl<P: Pages> Index<P> {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Witness {
     row: RowId,
-    /// Its bucket's number in [`Checker::boxes`].
+    /// Its bucket's number in [`Checker::regions`].
     bucket: u32,
     fingerprint: u32,
 }
@@ -64,12 +64,12 @@ struct Witness {
 /// lasting lock, and about 16 bytes for each row.
 pub struct Checker {
     witnesses: Vec<Witness>,
-    boxes: Vec<BoundingBox>,
+    regions: Vec<Region>,
 }
 
 fn fingerprint(signature: Signature, copy: Option<ByteMatrix>, is_null: bool) -> u32 {
     let parts = |rounding, codes| (bytemuck::cast::<_, u32>(rounding), codes);
-    let copy = copy.map(|copy| parts(copy.rounding, copy.codes));
+    let copy = copy.map(|copy| (parts(copy.rounding, copy.codes), copy.signed));
     FixedState::default().hash_one((parts(signature.rounding, signature.codes), copy, is_null))
         as u32
 }
@@ -80,14 +80,14 @@ impl Checker {
         index.shape()?;
         let mut checker = Self {
             witnesses: Vec::new(),
-            boxes: Vec::new(),
+            regions: Vec::new(),
         };
         let (mut tour, mut waiting) = (Tour::default(), Vec::new());
-        let noted = |listing: Listing| (listing.bucket, listing.bounds.to_owned());
+        let noted = |listing: Listing| (listing.bucket, listing.region.to_owned());
         tour.discover(index, None, |listing| waiting.push(noted(listing)))?;
-        while let Some((bucket, bounds)) = waiting.pop() {
+        while let Some((bucket, region)) = waiting.pop() {
             index.pages.pause();
-            let mut entries = Entries::new(index.layout);
+            let mut entries = Entries::new(&index.layout);
             if !index.read_bucket(bucket, |page| entries.extend(page.iter()))? {
                 tour.discover(index, Some(bucket), |listing| waiting.push(noted(listing)))?;
                 continue;
@@ -116,11 +116,11 @@ impl Checker {
                 );
                 checker.witnesses.push(Witness {
                     row,
-                    bucket: checker.boxes.len() as u32,
+                    bucket: checker.regions.len() as u32,
                     fingerprint,
                 });
             }
-            checker.boxes.push(bounds);
+            checker.regions.push(region);
         }
         checker.witnesses.sort_unstable();
         Ok(checker)
@@ -136,19 +136,16 @@ impl Checker {
         if let Some(graph) = graph {
             index.admit(graph.dim())?;
         }
-        let (sums, mut codes) = (sums_of(index.layout, graph), vec![0; index.layout.bytes()]);
+        let (sums, mut codes) = (sums_of(&index.layout, graph), vec![0; index.layout.bytes()]);
         let signature = Signature {
             rounding: index.layout.encode(&sums, &mut codes),
             codes: &codes,
         };
         let mut copy_codes = Vec::new();
-        let rounding = graph
+        let copy = graph
             .filter(|graph| copies::fits(graph.dim()))
             .map(|graph| copy::encode(graph, &mut copy_codes));
-        let copy = rounding.map(|rounding| ByteMatrix {
-            rounding,
-            codes: &copy_codes,
-        });
+
         let expected = fingerprint(signature, copy, graph.is_none());
 
         let later = &self.witnesses[self.witnesses.partition_point(|witness| witness.row < row)..];
@@ -160,9 +157,9 @@ impl Checker {
         } else if own.iter().any(|witness| {
             !index
                 .layout
-                .holds(&self.boxes[witness.bucket as usize], &sums)
+                .holds(&self.regions[witness.bucket as usize], &sums)
         }) {
-            "the bucket's box is too small"
+            "the bucket's region is too small"
         } else {
             return Ok(());
         };

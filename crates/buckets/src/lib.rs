@@ -40,7 +40,6 @@ mod error;
 mod index;
 mod insert;
 mod inspect;
-mod levels;
 mod page;
 mod search;
 mod space;

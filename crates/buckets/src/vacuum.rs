@@ -22,7 +22,7 @@ impl<P: Pages> Index<P> {
         // then sees its buckets or their heirs. Those that the tour does not see are never listed
         // again, and their pages can go.
         let first_unsettled = self.next_bucket_id()?;
-        let tour = self.vacuum_buckets(is_dead, &mut outcome)?;
+        let seen = self.vacuum_buckets(is_dead, &mut outcome)?.into_seen();
 
         for block in 0..self.pages.count() {
             self.pages.pause();
@@ -30,7 +30,9 @@ impl<P: Pages> Index<P> {
             let room = match page.kind {
                 Kind::FREE => WHOLE_PAGE,
                 Kind::COPIES => self.vacuum_copies(block, &mut page, is_dead)?,
-                Kind::SIGNATURES if page.owner < first_unsettled && !tour.has_seen(page.owner) => {
+                Kind::SIGNATURES
+                    if page.owner < first_unsettled && seen.binary_search(&page.owner).is_err() =>
+                {
                     self.pages
                         .change([&mut page], |[page]| page.kind = Kind::FREE);
                     WHOLE_PAGE

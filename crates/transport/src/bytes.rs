@@ -8,6 +8,10 @@ use crate::Isa;
 /// Byte strings given to these functions are a whole number of blocks long.
 pub(crate) const BLOCK: usize = 32;
 pub(crate) type Block = [u8; BLOCK];
+/// The bytes that one instruction sums.
+pub(crate) const LANE: usize = 8;
+/// The logarithms of the weights of a block's lanes.
+pub(crate) type Shifts = [u64; 4];
 
 /// The byte instructions of one instruction set. A lane is eight bytes, or a 64-bit sum of them.
 pub(crate) trait Bytes: Copy {
@@ -25,15 +29,26 @@ pub(crate) trait Bytes: Copy {
 
     fn least(self, a: [u32; 8]) -> u32;
 
-    /// The sum of [`Bytes::gaps`] over two whole strings.
+    fn shift_left(self, a: [u64; 4], shifts: Shifts) -> [u64; 4];
+
+    /// The sum of [`Bytes::gaps`] over two whole strings, each lane weighted by a power of two.
     #[inline(always)]
-    fn total<const EXCESS: bool>(self, a: &[u8], b: &[u8]) -> u32 {
-        let mut sums = [0; 4];
-        for (&a, &b) in a.as_chunks().0.iter().zip(b.as_chunks().0) {
-            sums = self.add(sums, self.gaps::<EXCESS>(a, b));
+    fn total<const EXCESS: bool>(self, a: &[u8], b: &[u8], shifts: &[Shifts]) -> u32 {
+        // The commonest length gets a loop that is unrolled.
+        match shifts.len() {
+            4 => total::<EXCESS>(self, &a[..4 * BLOCK], &b[..4 * BLOCK], shifts),
+            _ => total::<EXCESS>(self, a, b, shifts),
         }
-        sums.into_iter().sum::<u64>() as u32
     }
+}
+
+#[inline(always)]
+fn total<const EXCESS: bool>(bytes: impl Bytes, a: &[u8], b: &[u8], shifts: &[Shifts]) -> u32 {
+    let mut sums = [0; 4];
+    for ((&a, &b), &shifts) in a.as_chunks().0.iter().zip(b.as_chunks().0).zip(shifts) {
+        sums = bytes.add(sums, bytes.shift_left(bytes.gaps::<EXCESS>(a, b), shifts));
+    }
+    sums.into_iter().sum::<u64>() as u32
 }
 
 /// Work to compile once for each implementation of [`Bytes`].
@@ -93,6 +108,11 @@ impl Bytes for Portable {
     }
 
     #[inline(always)]
+    fn shift_left(self, a: [u64; 4], shifts: Shifts) -> [u64; 4] {
+        std::array::from_fn(|lane| a[lane] << shifts[lane])
+    }
+
+    #[inline(always)]
     fn interleave(self, even: [u64; 4], odd: [u64; 4]) -> [u32; 8] {
         std::array::from_fn(|lane| [even, odd][lane % 2][lane / 2] as u32)
     }
@@ -132,6 +152,11 @@ impl Bytes for pulp::x86::V3 {
     }
 
     #[inline(always)]
+    fn shift_left(self, a: [u64; 4], shifts: Shifts) -> [u64; 4] {
+        cast(self.avx2._mm256_sllv_epi64(cast(a), cast(shifts)))
+    }
+
+    #[inline(always)]
     fn interleave(self, even: [u64; 4], odd: [u64; 4]) -> [u32; 8] {
         let odd = self.avx2._mm256_slli_epi64::<32>(cast(odd));
         cast(self.avx2._mm256_or_si256(cast(even), odd))
@@ -159,27 +184,4 @@ impl Bytes for pulp::x86::V3 {
             ._mm_min_epu32(two, self.sse2._mm_shuffle_epi32::<0b01>(two));
         self.sse2._mm_cvtsi128_si32(one) as u32
     }
-}
-
-/// The number of the row of `centres` that is nearest to `point` in L1, and its distance.
-/// Rows are as long as `point`, which is a signature's codes.
-pub fn nearest(isa: Isa, point: &[u8], centres: &[u8]) -> (usize, u32) {
-    struct Nearest<'a>(&'a [u8], &'a [u8]);
-
-    impl WithBytes for Nearest<'_> {
-        type Output = u64;
-
-        #[inline(always)]
-        fn with_bytes(self, bytes: impl Bytes) -> u64 {
-            let mut best = u64::MAX;
-            for (number, centre) in self.1.chunks_exact(self.0.len()).enumerate() {
-                let distance = bytes.total::<false>(self.0, centre);
-                best = best.min(u64::from(distance) << 32 | number as u64);
-            }
-            best
-        }
-    }
-
-    let best = isa.run_bytes(Nearest(point, centres));
-    (best as u32 as usize, (best >> 32) as u32)
 }

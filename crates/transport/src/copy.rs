@@ -7,14 +7,12 @@
 use bytemuck::cast;
 use ndarray::ArrayView2;
 
-use crate::bytes::{BLOCK, Block, Bytes, WithBytes};
-use crate::grid::{Margin, PerScale, Rounding, Scale};
+use crate::bytes::{BLOCK, Block, Bytes, LANE, WithBytes};
+use crate::grid::{Axis, Margin, PerScale, Rounding, Scale};
 use crate::{Costs, Isa};
 
-/// The code of 0.
-const ZERO: u8 = 128;
-/// Coordinates compared in one lane. Rows are padded to a multiple of this with [`ZERO`].
-const GROUP: usize = 8;
+/// Coordinates compared in one lane. Rows are padded to a multiple of this with zeros.
+const GROUP: usize = LANE;
 /// Query nodes compared at once, in two blocks.
 const LANES: usize = 8;
 
@@ -22,7 +20,13 @@ const LANES: usize = 8;
 #[derive(Clone, Copy, Debug)]
 pub struct ByteMatrix<'a> {
     pub rounding: Rounding,
+    /// Whether any value is negative. If none is, all 8 bits hold magnitudes.
+    pub signed: bool,
     pub codes: &'a [u8],
+}
+
+fn code_of_zero(signed: bool) -> u8 {
+    if signed { 128 } else { 0 }
 }
 
 /// The bytes that each node takes in a copy.
@@ -30,15 +34,17 @@ pub fn row_bytes(width: usize) -> usize {
     width.next_multiple_of(GROUP)
 }
 
-/// Replaces `codes` with the copy of `matrix`, which must have under 100,000 values.
-pub fn encode(matrix: ArrayView2<f32>, codes: &mut Vec<u8>) -> Rounding {
+/// The copy of `matrix`, which must have under 100,000 values. It replaces what `codes` held.
+pub fn encode<'a>(matrix: ArrayView2<f32>, codes: &'a mut Vec<u8>) -> ByteMatrix<'a> {
     assert!(
         matrix.len() < 100_000,
         "the rounding error must fit 16 bits"
     );
     let stride = row_bytes(matrix.ncols());
+    let signed = matrix.iter().any(|&value| value < 0.0);
+    let zero = code_of_zero(signed);
     codes.clear();
-    codes.resize(matrix.nrows() * stride, ZERO);
+    codes.resize(matrix.nrows() * stride, zero);
     let largest = matrix.fold(0.0, |largest, value| value.abs().max(largest));
     let places = codes
         .chunks_exact_mut(stride)
@@ -46,8 +52,13 @@ pub fn encode(matrix: ArrayView2<f32>, codes: &mut Vec<u8>) -> Rounding {
     let values = matrix
         .iter()
         .zip(places)
-        .map(|(&value, code)| (value.into(), ZERO.into(), code));
-    Rounding::encode(Scale::covering(largest.into(), 127), values)
+        .map(|(&value, code)| (value.into(), Axis::new(zero, 1), code));
+    let rounding = Rounding::encode(Scale::covering(largest.into(), 255 - zero), values);
+    ByteMatrix {
+        rounding,
+        signed,
+        codes,
+    }
 }
 
 /// A query on one scale.
@@ -56,20 +67,20 @@ struct Rounded {
     /// For each [`LANES`] nodes, for each group of coordinates: the even nodes, then the odd.
     /// The lanes after the last node, of which there is at least one, are padding.
     blocks: Vec<[Block; 2]>,
-    /// The sum of the codes, less [`ZERO`] for each.
+    /// The sum of the codes, less that of zero for each.
     sum: i64,
 }
 
 impl Rounded {
-    fn new(query: ArrayView2<f32>, scale: Scale, costs: Costs) -> Self {
-        let mut margin = Margin::new(scale, costs);
+    fn new(query: ArrayView2<f32>, scale: Scale, zero: u8, costs: Costs) -> Self {
+        let (mut margin, axis) = (Margin::new(scale, costs), Axis::new(zero, 1));
         let groups = query.ncols().div_ceil(GROUP);
-        let padding = margin.encode(0.0, ZERO.into());
+        let padding = margin.encode(0.0, axis);
         let mut blocks = vec![[[padding; BLOCK]; 2]; (query.nrows() + 1).div_ceil(LANES) * groups];
         let mut sum = 0;
         for ((node, coordinate), &value) in query.indexed_iter() {
-            let code = margin.encode(value.into(), ZERO.into());
-            sum += i64::from(code) - i64::from(ZERO);
+            let code = margin.encode(value.into(), axis);
+            sum += i64::from(code) - i64::from(zero);
             let block = &mut blocks[node / LANES * groups + coordinate / GROUP][node % 2];
             block[node % LANES / 2 * GROUP + coordinate % GROUP] = code;
         }
@@ -86,7 +97,8 @@ pub struct Probe {
     isa: Isa,
     query: ndarray::Array2<f32>,
     costs: Costs,
-    rounded: PerScale<Rounded>,
+    /// For copies without and with negative values.
+    rounded: Box<[PerScale<Rounded>; 2]>,
     /// For each graph node, the least remainder of its costs in each lane.
     remainders: Vec<[u32; LANES]>,
     /// The costs of each graph node against the query nodes at hand.
@@ -116,13 +128,15 @@ impl Probe {
             ref mut remainders,
             ref mut cells,
         } = *self;
-        let scale = copy.rounding.scale;
-        let rounded = rounded.get(scale, || Rounded::new(query.view(), scale, costs));
+        let (scale, zero) = (copy.rounding.scale, code_of_zero(copy.signed));
+        let rounded = rounded[usize::from(copy.signed)]
+            .get(scale, || Rounded::new(query.view(), scale, zero, costs));
         let minima = Minima {
             query: &rounded.blocks,
             asked: query.nrows(),
             graph: copy.codes.as_chunks().0,
             groups: query.ncols().div_ceil(GROUP),
+            zero,
             remainders,
             cells,
             containment: costs.is_containment(),
@@ -133,7 +147,7 @@ impl Probe {
             let sum: i64 = copy
                 .codes
                 .iter()
-                .map(|&code| i64::from(code) - i64::from(ZERO))
+                .map(|&code| i64::from(code) - i64::from(zero))
                 .sum();
             let difference = (rounded.sum - sum) as f64;
             steps = 0.5 * (costs.delete + costs.insert) * steps.max(difference.abs())
@@ -149,6 +163,7 @@ struct Minima<'a> {
     asked: usize,
     graph: &'a [[u8; GROUP]],
     groups: usize,
+    zero: u8,
     remainders: &'a mut Vec<[u32; LANES]>,
     cells: &'a mut Vec<[u32; LANES]>,
     containment: bool,
@@ -198,7 +213,8 @@ impl Minima<'_> {
                 }
             }
             if stored < asked {
-                cells[stored] = costs::<EXCESS>(bytes, query, std::iter::repeat([ZERO; GROUP]));
+                cells[stored] =
+                    costs::<EXCESS>(bytes, query, std::iter::repeat([self.zero; GROUP]));
                 least = bytes.min(least, cells[stored]);
             }
 

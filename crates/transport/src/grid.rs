@@ -32,6 +32,22 @@ impl Scale {
     }
 }
 
+/// How one byte stands for a value: `(code - zero) * weight` steps.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Axis {
+    pub zero: f64,
+    pub weight: f64,
+}
+
+impl Axis {
+    pub fn new(zero: u8, weight: u8) -> Self {
+        Self {
+            zero: zero.into(),
+            weight: weight.into(),
+        }
+    }
+}
+
 /// How a string of codes stands for its values. This is stored on disk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
@@ -42,17 +58,17 @@ pub struct Rounding {
 }
 
 impl Rounding {
-    /// Rounds each (value, the code of zero, destination). `scale` must cover the values.
+    /// Rounds each value into its code. `scale` must cover the values.
     pub(crate) fn encode<'a>(
         scale: Scale,
-        values: impl Iterator<Item = (f64, f64, &'a mut u8)>,
+        values: impl Iterator<Item = (f64, Axis, &'a mut u8)>,
     ) -> Self {
         let per_step = scale.step().recip();
         let mut error = 0.0;
-        for (value, zero, code) in values {
-            let position = value * per_step + zero;
+        for (value, Axis { zero, weight }, code) in values {
+            let position = value * per_step / weight + zero;
             *code = (position + 0.5) as u8;
-            error += (position - f64::from(*code)).abs();
+            error += (position - f64::from(*code)).abs() * weight;
         }
         Self {
             scale,
@@ -84,10 +100,11 @@ impl Margin {
 
     /// The position of a query value on the grid, moved to the nearer end if it lies beyond.
     #[inline(always)]
-    pub fn place(&mut self, value: f64, zero: f64) -> f64 {
-        let within = value.clamp(-zero * self.step, (255.0 - zero) * self.step);
+    pub fn place(&mut self, value: f64, Axis { zero, weight }: Axis) -> f64 {
+        let step = self.step * weight;
+        let within = value.clamp(-zero * step, (255.0 - zero) * step);
         self.beyond += self.costs.of(value - within);
-        within / self.step + zero
+        within / step + zero
     }
 
     /// The code of a query value, for comparing with stored codes.
@@ -96,13 +113,13 @@ impl Margin {
     /// overstated, and exact containment needs no slack. Otherwise it is the nearest, and the sum
     /// of both sides' errors is taken off at the end, which loses half as much.
     #[inline(always)]
-    pub fn encode(&mut self, value: f64, zero: f64) -> u8 {
-        let position = self.place(value, zero);
+    pub fn encode(&mut self, value: f64, axis: Axis) -> u8 {
+        let position = self.place(value, axis);
         if self.costs.is_containment() {
             return (position - 0.5) as u8;
         }
         let code = (position + 0.5) as u8;
-        self.error += (position - f64::from(code)).abs();
+        self.error += (position - f64::from(code)).abs() * axis.weight;
         code
     }
 

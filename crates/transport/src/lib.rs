@@ -19,7 +19,6 @@ mod pace;
 pub mod signature;
 mod workspace;
 
-pub use bytes::nearest;
 pub use coordinates::coordinate_distances;
 pub use costs::Costs;
 pub use error::Error;

@@ -4,62 +4,65 @@ mod common;
 
 use common::{Case, cases};
 use ndarray::{Array2, ArrayView2};
-use transport::copy::{self, ByteMatrix};
-use transport::signature::{self, BoundingBox, Layout, Signature};
+use transport::copy;
+use transport::signature::{self, Layout, Region, Signature};
 use transport::{Costs, Isa, Workspace};
 
-/// The box, signature and copy bounds. The box also holds `others`, before and after the graph.
+/// The region, signature and copy bounds. The region also holds `others`, before and after the graph.
 fn bounds(isa: Isa, case: &Case, others: &[ArrayView2<f32>]) -> [f64; 3] {
     let (layout, costs) = (Layout::new(case.graph.ncols()), case.costs());
-    let mut codes = vec![0; layout.bytes()];
-    let mut held = layout.empty_box();
+    let encode = |matrix: ArrayView2<f32>| {
+        let mut codes = vec![0; layout.bytes()];
+        (layout.encode(&layout.sums(matrix), &mut codes), codes)
+    };
     let graph = [case.graph.view()];
-    for matrix in others
+    let members = others
         .iter()
         .take(1)
         .chain(&graph)
-        .chain(others.iter().skip(1))
-    {
-        let rounding = layout.encode(&layout.sums(*matrix), &mut codes);
-        layout.widen(
-            &mut held,
-            Signature {
-                rounding,
-                codes: &codes,
-            },
-        );
-        assert!(!layout.widen(
-            &mut held,
-            Signature {
-                rounding,
-                codes: &codes
-            }
-        ));
-    }
-
-    let mut probe = signature::Probe::new(isa, layout, layout.sums(case.query.view()), costs);
-    let by_box = probe.bound_box(&BoundingBox {
-        scale: held.scale,
-        low: &held.low,
-        high: &held.high,
+        .chain(others.iter().skip(1));
+    let members: Vec<_> = members.copied().map(encode).collect();
+    let mut signatures = members.iter().map(|(rounding, codes)| Signature {
+        rounding: *rounding,
+        codes,
     });
-    let rounding = layout.encode(&layout.sums(case.graph.view()), &mut codes);
-    let mut by_signature = Vec::new();
+    let mut region = layout.enclose(signatures.by_ref().take(case.query.nrows() % 4));
+    for signature in signatures {
+        layout.widen(&mut region, signature);
+        assert!(!layout.widen(&mut region, signature));
+    }
+    assert!(layout.holds(&region, &layout.sums(case.graph.view())));
+
+    let mut probe = signature::Probe::new(isa, &layout, layout.sums(case.query.view()), costs);
+    let Region {
+        box_scale,
+        ref low,
+        ref high,
+        centre_scale,
+        ref centre,
+        radius,
+    } = region;
+    let (by_region, _) = probe.bound_region(&Region {
+        box_scale,
+        low,
+        high,
+        centre_scale,
+        centre,
+        radius,
+    });
+    let ((rounding, mut codes), mut by_signature) = (encode(case.graph.view()), f64::NAN);
     probe.bound_signatures(
         [Signature {
             rounding,
             codes: &codes,
         }]
         .into_iter(),
-        &mut by_signature,
+        |bound| by_signature = bound,
     );
 
-    let rounding = copy::encode(case.graph.view(), &mut codes);
-    let by_copy = copy::Probe::new(isa, case.query.view(), costs).bound(ByteMatrix {
-        rounding,
-        codes: &codes,
-    });
-    [by_box, by_signature[0], by_copy].map(|units| units * costs.unit())
+    let by_copy = copy::Probe::new(isa, case.query.view(), costs)
+        .bound(copy::encode(case.graph.view(), &mut codes));
+    [by_region, by_signature, by_copy].map(|units| units * costs.unit())
 }
 
 fn distance(case: &Case) -> f64 {
@@ -148,11 +151,8 @@ fn a_probe_is_right_for_graphs_of_any_scale_in_turn() {
     let mut codes = Vec::new();
     for exponent in (-100..100).filter(|&exponent| exponent != 0) {
         let factor = 2f32.powi(exponent);
-        let rounding = copy::encode((&query * factor).view(), &mut codes);
-        let ratio = probe.bound(ByteMatrix {
-            rounding,
-            codes: &codes,
-        }) / (3.0 * (f64::from(factor) - 1.0).abs());
+        let copy = copy::encode((&query * factor).view(), &mut codes);
+        let ratio = probe.bound(copy) / (3.0 * (f64::from(factor) - 1.0).abs());
         assert!((0.9..=1.0).contains(&ratio), "{ratio} at 2^{exponent}");
     }
 }

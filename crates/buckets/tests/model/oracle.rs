@@ -1,6 +1,7 @@
 //! Random searches, compared with the distance to every row.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 
 use buckets::{Goal, Ranked, Request, Rerank, RowId, Search};
 use rand::Rng;
@@ -76,6 +77,7 @@ impl Session<'_> {
         let request = Request {
             order: self.rng.random_ratio(3, 4).then(|| goal(&order)),
             within: Vec::from_iter(self.rng.random_ratio(1, 3).then(|| (goal(&ball), radius))),
+            candidates: NonZeroU32::new([0, 0, 0, 1, 5][self.rng.random_range(0..5)]),
         };
         let limit = [1, 10, usize::MAX, usize::MAX][self.rng.random_range(0..4)];
         self.search_for(&request, limit);
@@ -109,14 +111,18 @@ impl Session<'_> {
         let found = std::iter::from_fn(|| search.next(&self.index, &mut answers).unwrap());
         let found: Vec<_> = found.take(limit).collect();
 
-        assert!(found.is_sorted_by_key(sort_key), "out of order: {found:?}");
+        let relaxed = request.order.and(request.candidates).is_some();
+        assert!(
+            relaxed || found.is_sorted_by_key(sort_key),
+            "out of order: {found:?}"
+        );
         for Ranked { row, distances } in &found {
             let expected = answers.rows.remove(row).map(|answer| answer.1);
             assert_eq!(Some(distances), expected.as_ref(), "the row at {row}");
         }
         for left in answers.rows.keys().filter_map(|&row| answers.find(row)) {
             assert!(
-                found.len() == limit && sort_key(&found[limit - 1]) <= sort_key(&left),
+                found.len() == limit && (relaxed || sort_key(&found[limit - 1]) <= sort_key(&left)),
                 "missing: {left:?}"
             );
         }

@@ -1,0 +1,260 @@
+//! The search: a cascade of lower bounds, from a bucket's box to the exact distance.
+//!
+//! Whatever has the lowest bound moves one stage on. A row is returned once its exact distance is
+//! no larger than every bound still waiting, so rows come in order for as long as they are asked
+//! for, and no work is done for rows that are not. An approximate search is the same, but stops
+//! waiting for a stage that has used up its [`Budget`].
+
+mod budget;
+mod levels;
+mod probe;
+mod queue;
+mod sorted;
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashSet};
+use std::num::NonZeroU32;
+
+use ndarray::ArrayView2;
+use transport::Costs;
+
+use self::budget::{Budget, Work};
+use self::levels::Levels;
+use self::probe::Probe;
+use self::queue::Queue;
+use self::sorted::Buckets;
+use crate::copies::{self, CopyPlace};
+use crate::entries::Candidate;
+use crate::{Index, Pages, Result, RowId};
+
+/// Copies prefetched at once.
+const COPY_BATCH: usize = 16;
+/// The most rows reranked at once.
+const RERANK_BATCH: usize = 512;
+
+/// A query and its costs.
+#[derive(Clone, Copy)]
+pub struct Goal<'a> {
+    pub query: ArrayView2<'a, f32>,
+    pub costs: Costs,
+}
+
+/// What to search for.
+#[derive(Default)]
+pub struct Request<'a> {
+    /// Rows come nearest to this first, and NULLs last. Without it they come in any order.
+    pub order: Option<Goal<'a>>,
+    /// Rows that are surely beyond one of these radii are left out, and so are NULLs.
+    pub within: Vec<(Goal<'a>, f64)>,
+    /// Relaxes the order: about this many rows are reranked ahead of each one returned. The same
+    /// rows come in the end, once each.
+    pub candidates: Option<NonZeroU32>,
+}
+
+/// A row with its exact distances: to [`Request::order`] first, then any that break ties.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ranked {
+    pub row: RowId,
+    pub distances: Vec<f64>,
+}
+
+/// The last stage, which needs the rows themselves.
+pub trait Rerank {
+    /// The least batch worth asking for: more than 1 if single rows can keep several threads busy.
+    fn least_batch(&self) -> usize;
+
+    /// Returns those of `rows` that are visible and within every radius. A NULL has no distances.
+    fn rerank(&mut self, rows: &[RowId]) -> Vec<Ranked>;
+}
+
+/// The work that a search has done.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counters {
+    pub buckets: u64,
+    pub signatures: u64,
+    pub copies: u64,
+}
+
+/// Rows read from buckets, and not yet looked at more closely.
+#[derive(Default)]
+struct Found {
+    graphs: Levels<Candidate>,
+    nulls: Vec<RowId>,
+}
+
+impl Found {
+    /// An infinite priority leaves a graph out.
+    #[inline(always)]
+    fn add(&mut self, priority: f64, candidate: Candidate) {
+        if candidate.copy == CopyPlace::NULL {
+            self.nulls.push(candidate.row);
+        } else if priority.is_finite() {
+            self.graphs.push(priority, candidate);
+        }
+    }
+}
+
+/// A search in progress. It holds no page between calls.
+pub struct Search {
+    probes: Vec<Probe>,
+    /// What a priority of 1 is as a distance.
+    unit: f64,
+    wants_nulls: bool,
+    budget: Budget,
+
+    buckets: Buckets,
+    found: Found,
+    awaiting_rerank: Queue<RowId>,
+    /// By the bits of their distances.
+    ranked: BinaryHeap<Reverse<(Vec<u64>, RowId)>>,
+    /// The rows that have been reranked, which a replaced bucket may offer again.
+    seen: HashSet<RowId, foldhash::fast::RandomState>,
+
+    counters: Counters,
+    batch: Vec<Candidate>,
+    /// How much of a copy to prefetch, judging by the last.
+    copy_bytes: usize,
+}
+
+impl Search {
+    /// Starts a search for the rows that the index has now. It may also find later ones.
+    pub fn new<P: Pages>(index: &Index<P>, request: &Request) -> Result<Self> {
+        let mut probes = Probe::all(index, request)?;
+        let budget = Budget::new(request.order.and(request.candidates));
+        let mut found = Found::default();
+        Ok(Self {
+            buckets: Buckets::new(index, &mut probes, &mut found)?,
+            probes,
+            unit: request.order.map_or(1.0, |goal| goal.costs.unit()),
+            wants_nulls: request.within.is_empty(),
+            budget,
+            found,
+            awaiting_rerank: Queue::default(),
+            ranked: BinaryHeap::new(),
+            seen: HashSet::default(),
+            counters: Counters::default(),
+            batch: Vec::new(),
+            copy_bytes: 0,
+        })
+    }
+
+    pub fn counters(&self) -> Counters {
+        self.counters
+    }
+
+    /// The next row. It has passed through `rows`.
+    pub fn next<P: Pages>(
+        &mut self,
+        index: &Index<P>,
+        rows: &mut impl Rerank,
+    ) -> Result<Option<Ranked>> {
+        loop {
+            index.pages.pause();
+            let floors = [
+                self.buckets.floor(),
+                self.found.graphs.floor(),
+                self.awaiting_rerank.floor(),
+            ];
+            let done = Work {
+                signatures: self.counters.signatures,
+                copies: self.counters.copies,
+                reranks: self.seen.len() as u64,
+            };
+            let [bucket, copy, rerank] = self.budget.within(done, floors);
+            let waiting = bucket.min(copy).min(rerank);
+            if let Some(row) = self.take_settled(waiting * self.unit) {
+                self.budget.raise();
+                return Ok(Some(row));
+            }
+
+            // Among equal bounds the later stage goes first, so that ties need not all be read.
+            if waiting.is_finite() {
+                if rerank == waiting {
+                    self.rerank(rows);
+                } else if copy == waiting {
+                    self.read_copies(index, copy)?;
+                } else {
+                    self.buckets.read_next(
+                        index,
+                        &mut self.probes,
+                        &mut self.found,
+                        &mut self.counters,
+                    )?;
+                }
+            } else if floors.iter().any(|floor| floor.is_finite()) {
+                // Every candidate that the budget allowed was dead or beyond a radius.
+                self.budget.raise();
+            } else if let Some(row) = self.found.nulls.pop().filter(|_| self.wants_nulls) {
+                self.awaiting_rerank.push(0.0, row);
+            } else {
+                return Ok(None);
+            }
+        }
+    }
+
+    /// The nearest ranked row, unless one at the distance `waiting` might come before it.
+    fn take_settled(&mut self, waiting: f64) -> Option<Ranked> {
+        let settled = match self.ranked.peek()?.0.0[..] {
+            [] => true,
+            [only] => f64::from_bits(only) <= waiting,
+            [first, ..] => f64::from_bits(first) < waiting,
+        };
+        let Reverse((bits, row)) = settled.then(|| self.ranked.pop())??;
+        Some(Ranked {
+            row,
+            distances: bits.into_iter().map(f64::from_bits).collect(),
+        })
+    }
+
+    fn read_copies<P: Pages>(&mut self, index: &Index<P>, priority: f64) -> Result<()> {
+        let useful = self.probes.iter().any(Probe::reads_copies);
+        self.batch.clear();
+        for _ in 0..COPY_BATCH {
+            let same_level = self.found.graphs.floor() == priority;
+            let Some(candidate) = same_level.then(|| self.found.graphs.pop()).flatten() else {
+                break;
+            };
+            if useful && candidate.copy.exists() {
+                let start = usize::from(candidate.copy.offset);
+                index
+                    .pages
+                    .prefetch(candidate.copy.block, start..start + self.copy_bytes);
+                self.batch.push(candidate);
+            } else {
+                self.awaiting_rerank.push(priority, candidate.row);
+            }
+        }
+
+        self.counters.copies += self.batch.len() as u64;
+        for &Candidate { row, copy: place } in &self.batch {
+            let (page, mut priority) = (index.pages.read(place.block)?, priority);
+            if let Some(copy) = copies::find(&page, place.offset.into(), row, index.width) {
+                self.copy_bytes = copy.codes.len().min(512) + 64;
+                for probe in &mut self.probes {
+                    priority = probe.raise_by_copy(priority, copy);
+                }
+            }
+            self.awaiting_rerank.push(priority, row);
+        }
+        Ok(())
+    }
+
+    fn rerank(&mut self, rows: &mut impl Rerank) {
+        // Batches grow with the search, so that threads pay off and at most an eighth is wasted.
+        let size = (self.seen.len() / 8)
+            .min(RERANK_BATCH)
+            .max(rows.least_batch());
+        let waiting = std::iter::from_fn(|| self.awaiting_rerank.pop()).take(size);
+        let mut batch: Vec<_> = waiting
+            .map(|(_, row)| row)
+            .filter(|&row| self.seen.insert(row))
+            .collect();
+        batch.sort_unstable();
+        for Ranked { row, distances } in rows.rerank(&batch) {
+            self.ranked.push(Reverse((
+                distances.into_iter().map(f64::to_bits).collect(),
+                row,
+            )));
+        }
+    }
+}
