@@ -89,7 +89,7 @@ def test_a_superusers_check_runs_the_index_expressions_as_their_owner(db, role):
 def test_check_catches_an_entry_that_is_not_its_rows(db, indexed, stored):
     # A function that is wrongly declared immutable puts the index out of step with its table.
     define = """CREATE OR REPLACE FUNCTION f(bigint) RETURNS nodematrix IMMUTABLE LANGUAGE sql
-                AS $$ SELECT CASE WHEN $1 = 7 THEN {}::nodematrix ELSE '[[1,1]]' END $$"""
+                RETURN CASE WHEN $1 = 7 THEN {}::nodematrix ELSE '[[1,1]]' END"""
     db.execute("CREATE TABLE g AS SELECT generate_series(1, 20)::bigint AS id")
     db.execute(define.format(f"'{indexed}'"))
     db.execute("CREATE INDEX g_index ON g USING graphhash ((f(id)::nodematrix(2)))")
