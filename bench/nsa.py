@@ -18,7 +18,7 @@ from bench.reference import TOLERANCE
 from bench.rig import Rig, prewarm
 from harness import Connection
 from harness.progress import announce, progress
-from harness.queries import settings, timed
+from harness.queries import Statement, timed
 
 WIDTH = 128
 REPEATS = 5
@@ -30,9 +30,13 @@ ERROR_TARGET = 1  # percent
 REAL_OID = 700
 
 NSA = sql.SQL("SELECT nsa(x, y) FROM clouds")
-JOIN = sql.SQL("""SELECT sum(cardinality(a.embedding) + cardinality(b.embedding))
-    FROM a JOIN b USING (id)""")
+JOIN = sql.SQL("SELECT sum({0}(a.embedding)::float8 + {0}(b.embedding)) FROM a JOIN b USING (id)")
 ESTIMATE = sql.SQL("SELECT * FROM nsa_tables_estimate('a', 'b')")
+STATEMENTS: dict[str, Statement] = {
+    "nsa_tables_estimate": ESTIMATE,
+    "join, reading each value": JOIN.format(sql.Identifier("hash_array")),
+    "join, reading each array's length": JOIN.format(sql.Identifier("cardinality")),
+}
 
 
 def run(rig: Rig) -> None:
@@ -55,7 +59,7 @@ def run(rig: Rig) -> None:
     report.section(
         f"Estimated NSA of two tables of {rig.table_rows:,} rows",
         f"""Each has a primary key and a `real[]` of width {WIDTH}. Times are the best of 3. The
-        join reads both arrays of every pair of rows, and does nothing with them.""",
+        joins may use parallel workers, and read values by `hash_array`.""",
     )
     report.table({"": column})
 
@@ -160,22 +164,17 @@ def run_torch(rig: Rig, spaces: np.ndarray) -> list[float]:
 
 
 def estimate(rig: Rig) -> report.Column:
+    seconds: dict[str, list[float]] = {name: [] for name in STATEMENTS}
     with rig.database() as db:
         create_tables(db, rig.table_rows)
-        joins, serial_joins, estimates = [], [], []
         for _ in progress(range(3), "Timing the estimate"):
-            joins.append(timed(db, JOIN)[1])
-            with settings(db, {"max_parallel_workers_per_gather": "0"}):
-                serial_joins.append(timed(db, JOIN)[1])
-            [(value, error)], seconds = timed(db, ESTIMATE)
-            estimates.append(seconds)
-        return {
-            "nsa_tables_estimate": f"{min(estimates):.2f} s",
-            "the join": f"{min(joins):.2f} s",
-            "the join with no parallel workers": f"{min(serial_joins):.2f} s",
-            "estimate": f"{value:.5f} ± {error:.5f}",
-            "standard error over value": report.ceiling(100 * error / value, ERROR_TARGET, "%"),
-        }
+            for name, statement in STATEMENTS.items():
+                seconds[name].append(timed(db, statement)[1])
+        [(value, error)] = db.execute(ESTIMATE)
+    return {name: f"{min(times):.2f} s" for name, times in seconds.items()} | {
+        "estimate": f"{value:.5f} ± {error:.5f}",
+        "standard error": report.ceiling(100 * error / value, ERROR_TARGET, "%"),
+    }
 
 
 def create_tables(db: Connection, rows: int, batch: int = 50_000) -> None:

@@ -199,9 +199,37 @@ def test_a_repeated_key_is_named(db, arguments):
     assert error.message_primary == "key (id)=(7) is repeated in public.b"
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        "ALTER TABLE b ADD run int DEFAULT 1, ADD PRIMARY KEY (id, run)",
+        "ALTER TABLE b ADD PRIMARY KEY (id) DEFERRABLE INITIALLY DEFERRED",
+        "CREATE UNIQUE INDEX ON b (id) WHERE id > 7",
+    ],
+)
+def test_a_key_can_repeat_under_a_weaker_constraint(db, change):
+    db.execute(change)
+    with db.transaction(force_rollback=True):
+        db.execute("ALTER TABLE b ADD IF NOT EXISTS run int")
+        db.execute("INSERT INTO b SELECT id, embedding, 2 FROM b WHERE id = 7")
+        assert failure(db, "SELECT nsa_tables('a', 'b')").sqlstate == "21000"
+
+
+def test_a_primary_key_spares_the_search_for_repeats_unless_tables_inherit(db):
+    db.execute("ALTER TABLE b ADD PRIMARY KEY (id); SET enable_mergejoin = off")
+    scans = "SELECT seq_scan + idx_scan FROM pg_stat_xact_user_tables WHERE relname = 'b'"
+    with db.transaction():
+        before = scalar(db, scans)
+        assert scalar(db, "SELECT nsa_tables('a', 'b')") == close_to(NSA)
+        assert scalar(db, scans) == before + 1
+    db.execute("CREATE TABLE heir () INHERITS (b); INSERT INTO heir SELECT * FROM b WHERE id = 7")
+    assert refusal(db, "'a', 'b'").sqlstate == "21000"
+
+
 def test_keys_that_the_join_cannot_tell_apart_count_as_repeated(db):
     db.execute("""
         CREATE TABLE exact (id, embedding) AS VALUES (1, ARRAY[1]), (1 + 1e-30, ARRAY[2]);
+        ALTER TABLE exact ADD PRIMARY KEY (id);
         CREATE TABLE rounded (id, embedding) AS VALUES (1::float8, ARRAY[1])""")
     assert refusal(db, "'exact', 'rounded'").sqlstate == "21000"
 

@@ -59,7 +59,7 @@ impl Argument for Join {
             Table::open(a, &key, &embedding, home),
             Table::open(b, key_b, embedding_b, home),
         ];
-        let [a, b] = tables.each_ref().map(|table| table.keys.len());
+        let [a, b] = tables.each_ref().map(|table| table.key_names().len());
         if a != b {
             let message = format!("key and key_b must have as many columns, but have {a} and {b}");
             Error::new(ERRCODE_INVALID_PARAMETER_VALUE, message).raise();
@@ -77,6 +77,9 @@ impl Join {
     pub fn check_unique(&self) {
         let keys = self.aliases().join(", ");
         for (side, table) in self.tables.iter().enumerate() {
+            if table.has_unique_keys(&self.tables[1 - side]) {
+                continue;
+            }
             // The empty half of the union gives the keys the types in which the join compares them.
             let [a, b] = [0, 1].map(|half| {
                 let (columns, name) = (self.aliased_keys(half), &self.tables[half].name);
@@ -84,8 +87,8 @@ impl Join {
             });
             let query = format!(
                 "SELECT ROW({keys})::pg_catalog.text FROM ({a} UNION ALL {b}) t \
-                 WHERE pg_catalog.num_nulls({keys}) OPERATOR(pg_catalog.=) 0 \
-                 GROUP BY {keys} HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 1 LIMIT 1"
+                 WHERE pg_catalog.num_nulls({keys}) = 0 \
+                 GROUP BY {keys} HAVING pg_catalog.count(*) > 1 LIMIT 1"
             );
             for_each_row(&query, |[key]| {
                 // SAFETY: the column is `text`.
@@ -142,7 +145,7 @@ impl Join {
             )
         });
         let json = if with_json {
-            let names = renamed(&self.aliases(), &self.tables[0].keys);
+            let names = renamed(&self.aliases(), &self.tables[0].key_names());
             format!("(SELECT pg_catalog.to_jsonb(k.*) FROM (SELECT {names}) k)")
         } else {
             "NULL".to_owned()
@@ -156,13 +159,13 @@ impl Join {
 
     /// Names for the key columns that both sides can share.
     fn aliases(&self) -> Vec<String> {
-        (1..=self.tables[0].keys.len())
+        (1..=self.tables[0].key_names().len())
             .map(|n| format!("k{n}"))
             .collect()
     }
 
     fn aliased_keys(&self, side: usize) -> String {
-        renamed(&self.tables[side].keys, &self.aliases())
+        renamed(&self.tables[side].key_names(), &self.aliases())
     }
 
     fn refuse_unmatched(&self, key: &str, side: usize) -> ! {
@@ -188,7 +191,9 @@ fn renamed(columns: &[String], names: &[String]) -> String {
 /// `key` must be `text`.
 unsafe fn describe(table: &Table, key: Datum) -> String {
     // SAFETY: the caller makes the same promise.
-    format!("({})={}", table.keys.join(", "), unsafe { text(key) })
+    format!("({})={}", table.key_names().join(", "), unsafe {
+        text(key)
+    })
 }
 
 /// # Safety

@@ -38,7 +38,7 @@ fn compute<T: Send>(
 /// The arguments `quantile` and `center`. Aggregates have no defaults, so they may be absent.
 impl Argument for Options {
     unsafe fn take(arguments: &mut Arguments) -> Self {
-        // SAFETY: the call is in progress, and those of the two that it has are `float8` and `bool`.
+        // SAFETY: the call is in progress, and has a `float8` and a `bool` here, or fewer.
         unsafe {
             let left = (*arguments.fcinfo()).nargs as usize - arguments.position();
             let quantile = if left > 0 { f64::take(arguments) } else { 1.0 };

@@ -10,6 +10,7 @@ use super::embedding::Kind;
 use crate::pg::encoding::{from_server, printable};
 use crate::pg::error::Error;
 use crate::pg::fmgr::{Argument, Arguments};
+use crate::pg::select::for_each_row;
 
 const NUMBER_ARRAYS: [Oid; 6] = [
     pg_sys::INT2ARRAYOID,
@@ -45,11 +46,20 @@ impl Argument for Columns {
 
 /// Every string here is SQL, with its identifiers quoted.
 pub struct Table {
+    oid: Oid,
     pub name: String,
-    pub keys: Vec<String>,
+    keys: Vec<Column>,
     /// An expression of the kind `kind`.
     pub embedding: String,
     pub kind: Kind,
+}
+
+struct Column {
+    name: String,
+    number: i16,
+    /// Beneath any domains.
+    type_oid: Oid,
+    collation: Oid,
 }
 
 impl Table {
@@ -62,8 +72,12 @@ impl Table {
             let message = "embedding must name a single column";
             Error::new(ERRCODE_INVALID_PARAMETER_VALUE, message).raise();
         };
-        let keys = keys.0.iter().map(|key| column(oid, &name, key).0).collect();
-        let (embedding, type_oid) = column(oid, &name, embedding);
+        let keys = keys.0.iter().map(|key| column(oid, &name, key)).collect();
+        let Column {
+            name: embedding,
+            type_oid,
+            ..
+        } = column(oid, &name, embedding);
         let (embedding, kind) = if is_nodematrix(type_oid, home) {
             (embedding, Kind::Matrix)
         } else if NUMBER_ARRAYS.contains(&type_oid) {
@@ -79,11 +93,38 @@ impl Table {
                 .raise()
         };
         Self {
+            oid,
             name,
             keys,
             embedding,
             kind,
         }
+    }
+
+    pub fn key_names(&self) -> Vec<String> {
+        self.keys.iter().map(|key| key.name.clone()).collect()
+    }
+
+    /// Whether a primary key proves that no key repeats, as a join with `other` compares them.
+    pub fn has_unique_keys(&self, other: &Self) -> bool {
+        let alike =
+            |(a, b): (&Column, &Column)| (a.type_oid, a.collation) == (b.type_oid, b.collation);
+        if !self.keys.iter().zip(&other.keys).all(alike) {
+            return false;
+        }
+        let numbers: Vec<_> = self.keys.iter().map(|key| key.number.to_string()).collect();
+        // A primary key covers partitions, but not tables that inherit.
+        let query = format!(
+            "SELECT FROM pg_catalog.pg_index, pg_catalog.pg_class \
+             WHERE oid = {} AND indrelid = oid AND indisprimary AND indisvalid AND indimmediate \
+             AND (relkind = 'p' OR NOT relhassubclass) \
+             AND indkey::pg_catalog.int2[] OPERATOR(pg_catalog.<@) '{{{}}}'",
+            self.oid.to_u32(),
+            numbers.join(",")
+        );
+        let mut found = false;
+        for_each_row(&query, |[]| found = true);
+        found
     }
 }
 
@@ -104,8 +145,7 @@ fn lock(oid: Oid) -> String {
     }
 }
 
-/// A column's quoted name, and its type beneath any domains.
-fn column(relation: Oid, relation_name: &str, name: &CStr) -> (String, Oid) {
+fn column(relation: Oid, relation_name: &str, name: &CStr) -> Column {
     // SAFETY: these are catalog lookups, on a relation that is locked.
     unsafe {
         let quoted = from_server(CStr::from_ptr(pg_sys::quote_identifier(name.as_ptr())));
@@ -113,13 +153,23 @@ fn column(relation: Oid, relation_name: &str, name: &CStr) -> (String, Oid) {
         if number == 0 {
             let message = format!("column {quoted} of {relation_name} does not exist");
             Error::new(ERRCODE_UNDEFINED_COLUMN, printable(&message))
-                .hint("Name the columns in key and embedding, or in key_b and embedding_b. A name with capitals needs double quotes.")
+                .hint("Name the columns in key and embedding. Capitals need double quotes.")
                 .raise();
         }
-        (
-            quoted,
-            pg_sys::getBaseType(pg_sys::get_atttype(relation, number)),
-        )
+        let (mut type_oid, mut modifier, mut collation) = Default::default();
+        pg_sys::get_atttypetypmodcoll(
+            relation,
+            number,
+            &mut type_oid,
+            &mut modifier,
+            &mut collation,
+        );
+        Column {
+            name: quoted,
+            number,
+            type_oid: pg_sys::getBaseType(type_oid),
+            collation,
+        }
     }
 }
 
