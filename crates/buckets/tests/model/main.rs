@@ -199,8 +199,10 @@ fn interrupt_everywhere(work: impl Fn(&mut Session)) {
     let mut session = base.connect(0, &alone);
     session.insert(300);
     // This leaves vacant slots ahead of buckets that will split, and a few dead rows.
-    session.delete(|_, value| value.as_ref().is_none_or(|graph| graph[[0, 0]] < 2.0));
+    session.delete_all_but(8);
     session.vacuum();
+    let shape = session.shape();
+    assert!(shape.buckets < shape.directory_pages);
     session.delete(|rng, _| rng.random_ratio(1, 20));
 
     for stop in (0..12).chain((12..).step_by(17)) {

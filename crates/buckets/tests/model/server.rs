@@ -127,15 +127,19 @@ impl Session<'_> {
         self.server.record(doomed.into_values(), Event::Died);
     }
 
-    /// Deletes a few rows everywhere, or else most in one region, which empties buckets.
+    /// Deletes a few rows everywhere, or enough to leave buckets sparse, or to empty them.
     pub fn delete_some(&mut self) {
-        let (column, floor) = (self.rng.random_range(0..3), self.rng.random_range(-1..=2));
-        let is_inside = |graph: &Graph| graph[[0, column]].floor() == floor as f32;
-        match self.rng.random_range(0..4) {
-            0 => self.delete(|_, value| value.as_ref().is_some_and(is_inside)),
-            1 => self.delete(|rng, value| value.as_ref().is_none_or(is_inside) && rng.random()),
+        let nodes = self.rng.random_range(1..=3);
+        match self.rng.random_range(0..8) {
+            0 => self.delete(|rng, _| rng.random_ratio(2, 3)),
+            1 | 2 => self.delete_all_but(nodes),
             _ => self.delete(|rng, _| rng.random_ratio(1, 20)),
         }
+    }
+
+    /// Keeps only the graphs of one size, which tend to share buckets.
+    pub fn delete_all_but(&mut self, nodes: usize) {
+        self.delete(|_, value| value.as_ref().is_none_or(|graph| graph.nrows() != nodes));
     }
 
     pub fn vacuum(&mut self) -> Vacuumed {
