@@ -23,7 +23,7 @@ from harness.nodematrix import load
 from harness.queries import settings
 
 # Every live test runs once for each of these.
-INDEX_OPTIONS = ["hash = 'sorted'"]
+INDEX_OPTIONS = ["hash = 'sorted'", "hash = 'fourier'"]
 
 # At this width a bucket is a chain of 14 pages, and a directory page lists five.
 SHAPE = {"width": 64, "nodes": (1, 6)}

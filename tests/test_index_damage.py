@@ -19,6 +19,7 @@ BLOCK = 8192
 SERVER_HEADER, OUR_HEADER = 24, 16
 MAGIC = SERVER_HEADER + OUR_HEADER
 VERSION = MAGIC + 4
+HASH = MAGIC + 32
 GRAPHS = [None, *random_graphs(899, seed=1)]
 MORE_GRAPHS = random_graphs(400, seed=2)
 
@@ -39,7 +40,7 @@ def cluster(installation):
 def damaged(cluster):
     """Makes the tables g0, g1 and so on, lets each edit loose on one's index, and connects."""
 
-    def damaged(edits):
+    def damaged(edits, hash="sorted"):
         with cluster.create_database("damaged") as db:
             create_table(db, GRAPHS)
             files = []
@@ -47,6 +48,7 @@ def damaged(cluster):
                 db.execute(f"""
                     CREATE TABLE g{number} WITH (autovacuum_enabled = off) AS TABLE g;
                     CREATE INDEX index{number} ON g{number} USING graphhash (embedding)
+                        WITH (hash = {hash})
                 """)
                 files.append(scalar(db, f"SELECT pg_relation_filepath('index{number}')"))
         cluster.stop()
@@ -110,6 +112,16 @@ def test_an_index_without_its_metapage_fails_at_every_use(damaged):
     edits = [overwrite(0, MAGIC, b"????"), overwrite(0, 0, bytes(BLOCK)), lambda pages: pages[:0]]
     with damaged(edits) as db:
         for number in range(len(edits)):
+            assert [error.sqlstate for error in errors_of(db, number)] == ["XX002"] * 7
+
+
+def test_impossible_parameters_of_the_hash_fail_at_every_use(damaged):
+    costs, reach, bandwidth, bits, nodes = (HASH + offset for offset in (8, 24, 32, 48, 52))
+    changes = [(HASH, struct.pack("=Q", 2)), (costs, bytes(16))]
+    changes += [(at, struct.pack("=d", bad)) for at in (reach, bandwidth) for bad in (0, np.nan)]
+    changes += [(at, struct.pack("=I", bad)) for at in (bits, nodes) for bad in (0, 1 << 31)]
+    with damaged([overwrite(0, *change) for change in changes], "fourier") as db:
+        for number in range(len(changes)):
             assert [error.sqlstate for error in errors_of(db, number)] == ["XX002"] * 7
 
 

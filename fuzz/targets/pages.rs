@@ -10,10 +10,12 @@ mod memory;
 
 use std::cell::Cell;
 use std::io::Cursor;
+use std::num::NonZeroU32;
 use std::sync::{Arc, LazyLock};
 
 use buckets::{
-    Builder, Checker, Goal, Index, Ranked, Request, Rerank, Result, RowId, Search, Writer,
+    Builder, Checker, FourierOptions, Goal, Index, Method, Ranked, Request, Rerank, Result, RowId,
+    Search, Writer,
 };
 use ndarray::Array2;
 use transport::Costs;
@@ -23,8 +25,16 @@ use memory::{Memory, State, Storage, alone};
 /// Far more page accesses than any of the work needs.
 const MAX_STEPS: u32 = 100_000;
 
-/// One has buckets of a single page. The other has long chains, and two directory pages.
-static SAMPLES: LazyLock<[State; 2]> = LazyLock::new(|| [sample(4, 200), sample(1024, 50)]);
+/// One has buckets of a single page. One has long chains, and two directory pages. The last has
+/// the `fourier` hash.
+static SAMPLES: LazyLock<[State; 3]> = LazyLock::new(|| {
+    let fourier = Method::Fourier(FourierOptions::default());
+    [
+        sample(4, Method::Sorted, 200),
+        sample(1024, Method::Sorted, 50),
+        sample(4, fourier, 200),
+    ]
+});
 
 fn row(number: u16) -> RowId {
     RowId([0, 0, number])
@@ -37,10 +47,10 @@ fn graph(number: u16, width: usize) -> Array2<f32> {
 }
 
 /// An index with NULLs, holes and free pages, in which one more copy of graph 0 causes a split.
-fn sample(width: usize, rows: u16) -> State {
+fn sample(width: usize, method: Method, rows: u16) -> State {
     let storage = Storage::default();
     let (pages, temporary) = (Memory::new(&storage, &alone), || Cursor::new(Vec::new()));
-    let mut builder = Builder::new(pages, width, 1, usize::MAX, temporary).unwrap();
+    let mut builder = Builder::new(pages, width, method, 1, usize::MAX, temporary).unwrap();
     for number in 0..rows {
         let graph = graph(number, width);
         let value = (number % 20 != 19).then(|| graph.view());
@@ -95,6 +105,7 @@ fn search(index: &Index<Memory>) -> Result<()> {
     let request = Request {
         order: Some(goal(Costs::new(0.5, 2.0)?)),
         within: vec![(goal(Costs::SUBGRAPH), 1e4)],
+        candidates: NonZeroU32::new(5),
     };
     for request in [request, Request::default()] {
         let mut search = Search::new(index, &request)?;
@@ -127,7 +138,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&choice, edits)) = input.split_first() else {
         return;
     };
-    let mut state = SAMPLES[usize::from(choice % 2)].clone();
+    let mut state = SAMPLES[usize::from(choice % 3)].clone();
     for edit in edits.as_chunks().0 {
         damage(&mut state, edit);
     }
@@ -147,7 +158,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let _ = check(&index);
         let _ = search(&index);
         let _ = insert(&index);
-        let _ = vacuum(&index, u16::from(choice / 2 % 17));
+        let _ = vacuum(&index, u16::from(choice / 3 % 17));
         let _ = check(&index);
     }
 });

@@ -9,6 +9,7 @@ use pgrx::pg_sys::{self, IndexBuildResult, IndexInfo, Relation};
 use pgrx::{PgBox, PgMemoryContexts, PgTupleDesc, pg_guard};
 
 use super::error::InIndex;
+use super::options::method_of;
 use crate::matrix::Matrix;
 use crate::pg::buffer::{Buffers, Purpose};
 use crate::pg::error::Error;
@@ -100,6 +101,7 @@ unsafe fn start(
         Builder::new(
             Buffers::new(index, purpose),
             declared_width(index),
+            method_of(index),
             nonce(),
             memory,
             temporary,

@@ -27,7 +27,7 @@ fn graphhash_index_info(mut rows: ResultSet, index: Oid) {
             rows.push([
                 (FORMAT_VERSION as i32).into_datum(),
                 (index.width() as i32).into_datum(),
-                "sorted".into_datum(),
+                index.hash_name().into_datum(),
                 bigint(shape.rows),
                 bigint(shape.buckets),
                 bigint(shape.directory_pages),

@@ -1,10 +1,11 @@
 //! A bucket's chain of signature pages: reading it, adding to it, and replacing it.
 
-use transport::signature::{Layout, Region, Signature};
+use transport::signature::{Region, Signature};
 
 use crate::directory::{self, Bucket, NewListing};
 use crate::entries::{self, Entries, Entry, EntrySlice, per_page};
 use crate::error::ensure;
+use crate::hash::Hash;
 use crate::page::{Kind, NO_BLOCK};
 use crate::{Block, Index, Page, Pages, Result};
 
@@ -13,19 +14,19 @@ const CHAIN_LIMIT: usize = 64;
 
 /// The pages at which a full bucket splits. Smaller buckets have tighter boxes, but every scan
 /// reads the whole directory.
-fn max_pages(layout: &Layout) -> usize {
-    (224 / per_page(layout)).clamp(1, 16)
+fn max_pages(hash: &Hash) -> usize {
+    (224 / per_page(hash)).clamp(1, 16)
 }
 
 /// The entries at which a bucket is full.
-pub(crate) fn capacity(layout: &Layout) -> usize {
-    max_pages(layout) * per_page(layout)
+pub(crate) fn capacity(hash: &Hash) -> usize {
+    max_pages(hash) * per_page(hash)
 }
 
 /// Whether `page`, the `position`th in the chain of `bucket`, is still that bucket's.
 fn belongs(
     page: &Page,
-    layout: &Layout,
+    hash: &Hash,
     bucket: Bucket,
     block: Block,
     position: usize,
@@ -39,7 +40,7 @@ fn belongs(
         "a bucket's chain does not end",
     )?;
     ensure(
-        usize::from(page.count) <= per_page(layout),
+        usize::from(page.count) <= per_page(hash),
         block,
         "the page has too many entries",
     )?;
@@ -56,11 +57,11 @@ impl<P: Pages> Index<P> {
         let (mut block, mut position) = (bucket.head, 0);
         loop {
             let page = self.pages.read(block)?;
-            if !belongs(&page, &self.layout, bucket, block, position)? {
+            if !belongs(&page, &self.hash, bucket, block, position)? {
                 return Ok(false);
             }
             self.prefetch_page(page.next);
-            visit(EntrySlice::of(&page, &self.layout));
+            visit(EntrySlice::of(&page, &self.hash));
             if page.next == NO_BLOCK {
                 return Ok(true);
             }
@@ -71,7 +72,7 @@ impl<P: Pages> Index<P> {
     /// Takes a bucket for writing, unless it is gone.
     pub(crate) fn own_bucket(&self, bucket: Bucket) -> Result<Option<OwnedBucket<'_, P>>> {
         let head = self.pages.lock(bucket.head)?;
-        let exists = belongs(&head, &self.layout, bucket, bucket.head, 0)?;
+        let exists = belongs(&head, &self.hash, bucket, bucket.head, 0)?;
         Ok(exists.then(|| OwnedBucket {
             index: self,
             bucket,
@@ -82,7 +83,7 @@ impl<P: Pages> Index<P> {
     /// Writes the pages of a new bucket. Until it is listed, they are orphans for VACUUM to free.
     pub(crate) fn write_bucket(&self, entries: EntrySlice) -> Result<NewListing> {
         let id = self.take_bucket_id()?;
-        let (count, per_page) = (entries.entries.len(), per_page(&self.layout));
+        let (count, per_page) = (entries.entries.len(), per_page(&self.hash));
         let mut next = NO_BLOCK;
         for first in (0..count.max(1)).step_by(per_page).rev() {
             let (block, mut page) = self.allocate();
@@ -90,7 +91,7 @@ impl<P: Pages> Index<P> {
                 page.reset(Kind::SIGNATURES, id);
                 page.next = next;
                 for at in first..count.min(first + per_page) {
-                    entries::append(page, &self.layout, entries.get(at));
+                    entries::append(page, &self.hash, entries.get(at));
                 }
             });
             next = block;
@@ -98,7 +99,7 @@ impl<P: Pages> Index<P> {
         Ok(NewListing {
             id,
             head: next,
-            region: self.layout.enclose(entries.signatures()),
+            region: self.hash.enclose(entries),
         })
     }
 }
@@ -123,7 +124,7 @@ impl<P: Pages> OwnedBucket<'_, P> {
             let page = self.index.pages.lock(block)?;
             if !belongs(
                 &page,
-                &self.index.layout,
+                &self.index.hash,
                 self.bucket,
                 block,
                 self.chain.len(),
@@ -137,19 +138,19 @@ impl<P: Pages> OwnedBucket<'_, P> {
 
     pub fn entries(&mut self) -> Result<Entries> {
         while self.advance()? {}
-        let mut entries = Entries::new(&self.index.layout);
+        let mut entries = Entries::new(&self.index.hash);
         for (_, page) in &self.chain {
-            entries.extend(EntrySlice::of(page, &self.index.layout).iter());
+            entries.extend(EntrySlice::of(page, &self.index.hash).iter());
         }
         Ok(entries)
     }
 
     /// Adds an entry, unless the bucket is full.
     pub fn append(&mut self, entry: (Entry, &[u8])) -> Result<bool> {
-        let Index { pages, layout, .. } = self.index;
-        let is_full = |page: &Page| usize::from(page.count) == per_page(layout);
+        let Index { pages, hash, .. } = self.index;
+        let is_full = |page: &Page| usize::from(page.count) == per_page(hash);
         while is_full(self.last()) && self.advance()? {}
-        if is_full(self.last()) && self.chain.len() >= max_pages(layout) {
+        if is_full(self.last()) && self.chain.len() >= max_pages(hash) {
             return Ok(false);
         }
 
@@ -163,10 +164,10 @@ impl<P: Pages> OwnedBucket<'_, P> {
             pages.change([last, &mut page], |[last, page]| {
                 last.next = block;
                 page.reset(Kind::SIGNATURES, self.bucket.id);
-                entries::append(page, layout, entry);
+                entries::append(page, hash, entry);
             });
         } else {
-            pages.change([last], |[page]| entries::append(page, layout, entry));
+            pages.change([last], |[page]| entries::append(page, hash, entry));
         }
         Ok(true)
     }
@@ -175,7 +176,7 @@ impl<P: Pages> OwnedBucket<'_, P> {
         let page = self.index.pages.read(self.bucket.slot.block)?;
         let mut region = self.index.listing(&page, self.bucket)?.region.to_owned();
         drop(page);
-        if self.index.layout.widen(&mut region, signature) {
+        if self.index.hash.widen(&mut region, signature) {
             self.set_region(region)
         } else {
             Ok(())
@@ -183,11 +184,11 @@ impl<P: Pages> OwnedBucket<'_, P> {
     }
 
     fn set_region(&self, region: Region) -> Result<()> {
-        let (Index { pages, layout, .. }, Bucket { id, head, slot }) = (self.index, self.bucket);
+        let (Index { pages, hash, .. }, Bucket { id, head, slot }) = (self.index, self.bucket);
         let mut page = pages.lock(slot.block)?;
         self.index.listing(&page, self.bucket)?;
         pages.change([&mut page], |[page]| {
-            NewListing { id, head, region }.write(page, layout, slot)
+            NewListing { id, head, region }.write(page, hash, slot)
         });
         Ok(())
     }
@@ -195,12 +196,12 @@ impl<P: Pages> OwnedBucket<'_, P> {
     /// Keeps only the entries at `positions`, which ascend and count as in [`Self::entries`].
     /// A bucket that this leaves empty is dropped, and a sparse one is written afresh.
     pub fn retain(mut self, positions: &[u32]) -> Result<()> {
-        let Index { pages, layout, .. } = self.index;
+        let Index { pages, hash, .. } = self.index;
         let kept = self.entries()?.select(positions);
         if positions.is_empty() && self.bucket.slot != directory::Slot::FIRST {
             return self.replace(None, None);
         }
-        if 2 * positions.len().div_ceil(per_page(layout)).max(1) <= self.chain.len() {
+        if 2 * positions.len().div_ceil(per_page(hash)).max(1) <= self.chain.len() {
             return self.replace(Some(&kept), None);
         }
 
@@ -215,12 +216,12 @@ impl<P: Pages> OwnedBucket<'_, P> {
                 pages.change([page], |[page]| {
                     doomed
                         .iter()
-                        .for_each(|&at| entries::swap_remove(page, layout, at as usize));
+                        .for_each(|&at| entries::swap_remove(page, hash, at as usize));
                 });
             }
             first += count;
         }
-        self.set_region(layout.enclose(kept.as_slice().signatures()))
+        self.set_region(hash.enclose(kept.as_slice()))
     }
 
     /// Replaces the bucket by up to two new ones, of which the `heir` takes its slot.
@@ -234,7 +235,7 @@ impl<P: Pages> OwnedBucket<'_, P> {
             bucket,
             mut chain,
         } = self;
-        let (Index { pages, layout, .. }, slot) = (index, bucket.slot);
+        let (Index { pages, hash, .. }, slot) = (index, bucket.slot);
 
         let write = |entries: Option<&Entries>| {
             entries
@@ -245,8 +246,8 @@ impl<P: Pages> OwnedBucket<'_, P> {
         let retire = |head: &mut Page, listed: &mut Page| {
             head.kind = Kind::FREE;
             match &heir {
-                Some(heir) => heir.write(listed, layout, slot),
-                None => directory::vacate(listed, layout, slot),
+                Some(heir) => heir.write(listed, hash, slot),
+                None => directory::vacate(listed, hash, slot),
             }
         };
 
@@ -266,18 +267,18 @@ impl<P: Pages> OwnedBucket<'_, P> {
                 .then(|| pages.lock(vacant))
                 .transpose()?;
             let Some(vacancy) =
-                directory::vacancy(later.as_deref().unwrap_or(&listed), layout, vacant)
+                directory::vacancy(later.as_deref().unwrap_or(&listed), hash, vacant)
             else {
                 continue;
             };
             match &mut later {
                 Some(later) => pages.change([head, &mut listed, later], |[head, listed, later]| {
                     retire(head, listed);
-                    sibling.write(later, layout, vacancy);
+                    sibling.write(later, hash, vacancy);
                 }),
                 None => pages.change([head, &mut listed], |[head, listed]| {
                     retire(head, listed);
-                    sibling.write(listed, layout, vacancy);
+                    sibling.write(listed, hash, vacancy);
                 }),
             }
             break;

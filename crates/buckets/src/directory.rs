@@ -7,9 +7,10 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable, from_bytes, from_bytes_mut};
 use transport::Scale;
-use transport::signature::{Layout, Region};
+use transport::signature::Region;
 
 use crate::error::ensure;
+use crate::hash::Hash;
 use crate::page::{BODY_BYTES, Kind, NO_BLOCK};
 use crate::{Block, Index, Page, Pages, Result};
 
@@ -47,15 +48,15 @@ struct Header {
     radius: f64,
 }
 
-fn slots_per_page(layout: &Layout) -> u16 {
-    (BODY_BYTES / (size_of::<Header>() + 3 * layout.bytes())) as u16
+fn slots_per_page(hash: &Hash) -> u16 {
+    (BODY_BYTES / (size_of::<Header>() + 3 * hash.bytes())) as u16
 }
 
 /// Where a slot's header and its codes are in the body of its page.
 #[inline]
-fn parts(layout: &Layout, number: u16) -> (Range<usize>, Range<usize>) {
-    let (header, codes, number) = (size_of::<Header>(), 3 * layout.bytes(), usize::from(number));
-    let start = BODY_BYTES - (usize::from(slots_per_page(layout)) - number) * codes;
+fn parts(hash: &Hash, number: u16) -> (Range<usize>, Range<usize>) {
+    let (header, codes, number) = (size_of::<Header>(), 3 * hash.bytes(), usize::from(number));
+    let start = BODY_BYTES - (usize::from(slots_per_page(hash)) - number) * codes;
     (number * header..(number + 1) * header, start..start + codes)
 }
 
@@ -67,8 +68,8 @@ pub(crate) struct Listing<'a> {
 
 impl<'a> Listing<'a> {
     #[inline]
-    pub fn read(page: &'a Page, layout: &Layout, slot: Slot) -> Self {
-        let (header, codes) = parts(layout, slot.number);
+    pub fn read(page: &'a Page, hash: &Hash, slot: Slot) -> Self {
+        let (header, codes) = parts(hash, slot.number);
         let Header {
             id,
             head,
@@ -76,8 +77,8 @@ impl<'a> Listing<'a> {
             centre_scale,
             radius,
         } = *from_bytes(&page.body[header]);
-        let (centre, sides) = page.body[codes].split_at(layout.bytes());
-        let (low, high) = sides.split_at(layout.bytes());
+        let (centre, sides) = page.body[codes].split_at(hash.bytes());
+        let (low, high) = sides.split_at(hash.bytes());
         Self {
             bucket: Bucket { id, head, slot },
             region: Region {
@@ -100,8 +101,8 @@ pub(crate) struct NewListing {
 }
 
 impl NewListing {
-    pub fn write(&self, page: &mut Page, layout: &Layout, slot: Slot) {
-        let (header, codes) = parts(layout, slot.number);
+    pub fn write(&self, page: &mut Page, hash: &Hash, slot: Slot) {
+        let (header, codes) = parts(hash, slot.number);
         let Region {
             box_scale,
             ref low,
@@ -121,23 +122,18 @@ impl NewListing {
     }
 }
 
-pub(crate) fn vacate(page: &mut Page, layout: &Layout, slot: Slot) {
-    page.body[parts(layout, slot.number).0].fill(0);
+pub(crate) fn vacate(page: &mut Page, hash: &Hash, slot: Slot) {
+    page.body[parts(hash, slot.number).0].fill(0);
 }
 
 /// All the slots of a page, vacant ones too.
-fn listings<'a>(
-    page: &'a Page,
-    layout: &Layout,
-    block: Block,
-) -> impl Iterator<Item = Listing<'a>> {
-    (0..slots_per_page(layout))
-        .map(move |number| Listing::read(page, layout, Slot { block, number }))
+fn listings<'a>(page: &'a Page, hash: &Hash, block: Block) -> impl Iterator<Item = Listing<'a>> {
+    (0..slots_per_page(hash)).map(move |number| Listing::read(page, hash, Slot { block, number }))
 }
 
 /// A vacant slot of a page.
-pub(crate) fn vacancy(page: &Page, layout: &Layout, block: Block) -> Option<Slot> {
-    listings(page, layout, block)
+pub(crate) fn vacancy(page: &Page, hash: &Hash, block: Block) -> Option<Slot> {
+    listings(page, hash, block)
         .find(|listing| listing.bucket.id == 0)
         .map(|listing| listing.bucket.slot)
 }
@@ -184,7 +180,7 @@ impl<P: Pages> Index<P> {
         let pause = || self.pages.pause();
         self.walk_directory(Slot::FIRST.block, pause, |block, page| {
             for listing in
-                listings(page, &self.layout, block).filter(|listing| listing.bucket.id != 0)
+                listings(page, &self.hash, block).filter(|listing| listing.bucket.id != 0)
             {
                 any = true;
                 visit(listing);
@@ -202,7 +198,7 @@ impl<P: Pages> Index<P> {
                 block,
                 || (),
                 |block, page| {
-                    full = vacancy(page, &self.layout, block).is_none();
+                    full = vacancy(page, &self.hash, block).is_none();
                     full
                 },
             )?;
@@ -222,7 +218,7 @@ impl<P: Pages> Index<P> {
 
     /// Checks the directory page of a bucket that the caller owns.
     pub(crate) fn listing<'a>(&self, page: &'a Page, bucket: Bucket) -> Result<Listing<'a>> {
-        let listing = Listing::read(page, &self.layout, bucket.slot);
+        let listing = Listing::read(page, &self.hash, bucket.slot);
         ensure(
             page.kind == Kind::DIRECTORY,
             bucket.slot.block,

@@ -6,11 +6,11 @@
 use std::fmt;
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
-use ndarray::ArrayView2;
 use transport::Rounding;
-use transport::signature::{Layout, Signature};
+use transport::signature::Signature;
 
 use crate::copies::CopyPlace;
+use crate::hash::Hash;
 use crate::page::BODY_BYTES;
 use crate::{Block, Page};
 
@@ -34,8 +34,7 @@ pub(crate) struct Candidate {
     pub copy: CopyPlace,
 }
 
-/// All of a row's entry but its signature's codes. A NULL has the signature of a graph of zeros,
-/// so NULLs gather in buckets of their own with no special handling.
+/// All of an entry but its codes.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Entry {
@@ -43,14 +42,9 @@ pub(crate) struct Entry {
     pub rounding: Rounding,
 }
 
-/// The unrounded signature of a graph or of NULL.
-pub(crate) fn sums_of(layout: &Layout, graph: Option<ArrayView2<f32>>) -> Vec<f64> {
-    graph.map_or_else(|| vec![0.0; layout.bytes()], |graph| layout.sums(graph))
-}
-
 /// The entries that fit a page.
-pub(crate) fn per_page(layout: &Layout) -> usize {
-    BODY_BYTES / (size_of::<Entry>() + layout.bytes())
+pub(crate) fn per_page(hash: &Hash) -> usize {
+    BODY_BYTES / (size_of::<Entry>() + hash.bytes())
 }
 
 /// A borrowed list of entries.
@@ -63,12 +57,12 @@ pub(crate) struct EntrySlice<'a> {
 
 impl<'a> EntrySlice<'a> {
     /// The entries of a page whose count has been checked.
-    pub fn of(page: &'a Page, layout: &Layout) -> Self {
-        let (count, bytes) = (usize::from(page.count), layout.bytes());
+    pub fn of(page: &'a Page, hash: &Hash) -> Self {
+        let (count, bytes) = (usize::from(page.count), hash.bytes());
         let entries = cast_slice(&page.body[..count * size_of::<Entry>()]);
         Self {
             entries,
-            codes: &page.body[codes_start(layout)..][..count * bytes],
+            codes: &page.body[codes_start(hash)..][..count * bytes],
             bytes,
         }
     }
@@ -99,27 +93,29 @@ impl<'a> EntrySlice<'a> {
     }
 }
 
-fn codes_start(layout: &Layout) -> usize {
-    BODY_BYTES - per_page(layout) * layout.bytes()
+/// Every position in a list.
+pub(crate) fn all_of(entries: EntrySlice) -> Vec<u32> {
+    (0..entries.entries.len() as u32).collect()
+}
+
+fn codes_start(hash: &Hash) -> usize {
+    BODY_BYTES - per_page(hash) * hash.bytes()
 }
 
 /// Adds an entry to a page that has room.
-pub(crate) fn append(page: &mut Page, layout: &Layout, (entry, codes): (Entry, &[u8])) {
+pub(crate) fn append(page: &mut Page, hash: &Hash, (entry, codes): (Entry, &[u8])) {
     let at = usize::from(page.count);
-    let (entries, all_codes) = page.body.split_at_mut(codes_start(layout));
-    cast_slice_mut(&mut entries[..per_page(layout) * size_of::<Entry>()])[at] = entry;
+    let (entries, all_codes) = page.body.split_at_mut(codes_start(hash));
+    cast_slice_mut(&mut entries[..per_page(hash) * size_of::<Entry>()])[at] = entry;
     all_codes[at * codes.len()..][..codes.len()].copy_from_slice(codes);
     page.count += 1;
 }
 
 /// Removes an entry from a page, and puts the last one in its place.
-pub(crate) fn swap_remove(page: &mut Page, layout: &Layout, at: usize) {
+pub(crate) fn swap_remove(page: &mut Page, hash: &Hash, at: usize) {
     page.count -= 1;
     let last = usize::from(page.count);
-    for (start, size) in [
-        (0, size_of::<Entry>()),
-        (codes_start(layout), layout.bytes()),
-    ] {
+    for (start, size) in [(0, size_of::<Entry>()), (codes_start(hash), hash.bytes())] {
         page.body[start..].copy_within(last * size..(last + 1) * size, at * size);
     }
 }
@@ -132,11 +128,11 @@ pub(crate) struct Entries {
 }
 
 impl Entries {
-    pub fn new(layout: &Layout) -> Self {
+    pub fn new(hash: &Hash) -> Self {
         Self {
             entries: Vec::new(),
             codes: Vec::new(),
-            bytes: layout.bytes(),
+            bytes: hash.bytes(),
         }
     }
 

@@ -1,9 +1,13 @@
 //! An open index, and its metapage.
 
+use std::sync::Arc;
+
 use bytemuck::{Pod, Zeroable, from_bytes, from_bytes_mut};
 use transport::signature::Layout;
 
 use crate::error::ensure;
+use crate::fourier::{Fourier, Parameters};
+use crate::hash::Hash;
 use crate::page::{Kind, NO_BLOCK};
 use crate::{Block, Error, Page, Pages, Result};
 
@@ -16,6 +20,10 @@ pub const MAX_WIDTH: usize = 1024;
 const MAGIC: [u8; 4] = *b"grph";
 const META_BLOCK: Block = 0;
 
+/// The values of [`Meta::hash`].
+const SORTED: u64 = 0;
+const FOURIER: u64 = 1;
+
 /// The start of the metapage's body. The rest is zeros, so fields can be added.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -26,9 +34,29 @@ struct Meta {
     nonce: u64,
     /// No bucket has had this id or a higher one.
     next_bucket: u64,
+    hash: u64,
+    fourier: Parameters,
 }
 
 impl Meta {
+    /// The width must have been checked.
+    fn hash(&self) -> Result<Hash> {
+        if self.hash == SORTED {
+            return Ok(Hash::Sorted(Layout::new(self.width as usize)));
+        }
+        ensure(
+            self.hash == FOURIER,
+            META_BLOCK,
+            "the hash is of no known kind",
+        )?;
+        ensure(
+            self.fourier.are_valid(),
+            META_BLOCK,
+            "a parameter of the hash is out of range",
+        )?;
+        Ok(Hash::Fourier(Arc::new(Fourier::new(self.fourier))))
+    }
+
     fn of(page: &Page) -> &Self {
         from_bytes(&page.body[..size_of::<Self>()])
     }
@@ -42,7 +70,7 @@ impl Meta {
 pub struct Index<P> {
     pub(crate) pages: P,
     pub(crate) width: usize,
-    pub(crate) layout: Layout,
+    pub(crate) hash: Hash,
     /// Differs between builds, so that a cache can tell that it belongs to an earlier one.
     pub(crate) nonce: u64,
 }
@@ -66,7 +94,7 @@ impl<P: Pages> Index<P> {
         Ok(Self {
             pages,
             width,
-            layout: Layout::new(width),
+            hash: meta.hash()?,
             nonce: meta.nonce,
         })
     }
@@ -79,6 +107,8 @@ impl<P: Pages> Index<P> {
             width: width as u64,
             nonce,
             next_bucket: 1,
+            hash: SORTED,
+            fourier: Parameters::zeroed(),
         };
         assert_eq!(pages.extend(), META_BLOCK);
         pages.change([&mut pages.lock(META_BLOCK)?], |[page]| {
@@ -86,6 +116,24 @@ impl<P: Pages> Index<P> {
             *Meta::of_mut(page) = meta;
         });
         Self::open(pages)
+    }
+
+    /// Gives the `fourier` hash to an index that has no bucket yet.
+    pub(crate) fn use_fourier(&mut self, parameters: Parameters) -> Result<()> {
+        let mut page = self.pages.lock(META_BLOCK)?;
+        self.pages.change([&mut page], |[page]| {
+            let meta = Meta::of_mut(page);
+            (meta.hash, meta.fourier) = (FOURIER, parameters);
+        });
+        self.hash = Meta::of(&page).hash()?;
+        Ok(())
+    }
+
+    pub fn hash_name(&self) -> &'static str {
+        match self.hash {
+            Hash::Sorted(_) => "sorted",
+            Hash::Fourier(_) => "fourier",
+        }
     }
 
     pub fn pages(&self) -> &P {

@@ -1,61 +1,45 @@
 //! Adding a row to a live index.
 
 use ndarray::ArrayView2;
-use transport::signature::{Probe, Signature};
-use transport::{Costs, Isa, Rounding};
 
-use crate::cluster::bisect;
-use crate::directory::Bucket;
-use crate::entries::{Candidate, Entry, sums_of};
+use crate::entries::{Candidate, Entry};
+use crate::hash::{Hash, Hashed};
+use crate::routes::Routes;
 use crate::{Block, Index, Pages, Result, RowId};
 
 /// What one process remembers between its inserts into one index. Any of it may be out of date.
 #[derive(Default)]
 pub struct Writer {
     nonce: u64,
-    /// The directory as last read: each bucket and its centre.
-    buckets: Vec<(Bucket, Rounding)>,
-    centres: Vec<u8>,
+    /// The index's own, kept because its first use may be costly.
+    hash: Option<Hash>,
+    routes: Option<Routes>,
     copy_page: Option<Block>,
 }
 
-/// A row's entry, its codes and its unrounded signature.
-pub(crate) struct Encoded {
-    pub entry: Entry,
-    pub codes: Vec<u8>,
-    pub sums: Vec<f64>,
-}
-
 impl<P: Pages> Index<P> {
-    /// Stores a row's copy and returns its entry.
+    /// Stores a row's copy. Returns what its entries share, and their codes.
     pub(crate) fn encode(
         &self,
+        hash: &Hash,
         row: RowId,
         graph: Option<ArrayView2<f32>>,
         copy_page: &mut Option<Block>,
-    ) -> Result<Encoded> {
+    ) -> Result<(Entry, Hashed)> {
         if let Some(graph) = graph {
             self.admit(graph.dim())?;
         }
-        let (sums, mut codes) = (sums_of(&self.layout, graph), vec![0; self.layout.bytes()]);
-        let rounding = self.layout.encode(&sums, &mut codes);
-        let candidate = Candidate {
-            row,
-            copy: self.store_copy(row, graph, copy_page)?,
+        let (hashed, copy) = (hash.of(graph), self.store_copy(row, graph, copy_page)?);
+        let entry = Entry {
+            candidate: Candidate { row, copy },
+            rounding: hashed.rounding,
         };
-        Ok(Encoded {
-            entry: Entry {
-                candidate,
-                rounding,
-            },
-            codes,
-            sums,
-        })
+        Ok((entry, hashed))
     }
 }
 
 impl Writer {
-    /// Adds a row to the bucket with the nearest centre, which splits if it is full.
+    /// Adds a row's entries one by one. If that is cut short, the row is dead and VACUUM removes them.
     pub fn insert<P: Pages>(
         &mut self,
         index: &Index<P>,
@@ -68,15 +52,26 @@ impl Writer {
                 ..Self::default()
             };
         }
-        let Encoded { entry, codes, sums } = index.encode(row, graph, &mut self.copy_page)?;
-        let mut probe = Probe::new(Isa::default(), &index.layout, sums, Costs::EDIT);
+        let hash = self.hash.get_or_insert_with(|| index.hash.clone());
+        let (entry, hashed) = index.encode(hash, row, graph, &mut self.copy_page)?;
+        let mut entries = hashed.codes.chunks_exact(index.hash.bytes());
+        entries.try_for_each(|codes| self.add(index, &hashed, (entry, codes)))
+    }
 
+    /// Adds an entry to its bucket, which splits if it is full.
+    fn add<P: Pages>(
+        &mut self,
+        index: &Index<P>,
+        row: &Hashed,
+        entry: (Entry, &[u8]),
+    ) -> Result<()> {
         let mut gone = None;
         let mut owned = loop {
-            if self.buckets.is_empty() {
-                self.read_directory(index)?;
-            }
-            let bucket = self.nearest(&mut probe, codes.len());
+            let routes = match &self.routes {
+                Some(routes) => routes,
+                None => self.routes.insert(Routes::read(index)?),
+            };
+            let bucket = routes.choose(row, entry.1);
             if gone == Some(bucket) {
                 return Err(bucket.lost());
             }
@@ -85,43 +80,18 @@ impl Writer {
                 None => gone = Some(bucket),
             }
             // Every new bucket replaces an old one, so this is how others' splits are learned.
-            self.buckets.clear();
+            self.routes = None;
             index.pages.pause();
         };
-        if owned.append((entry, &codes))? {
+        if owned.append(entry)? {
             return Ok(());
         }
 
-        self.buckets.clear();
+        self.routes = None;
         let mut entries = owned.entries()?;
-        entries.push((entry, &codes));
-        let [heir, sibling] =
-            bisect(&index.layout, entries.as_slice()).map(|part| entries.select(&part));
+        entries.push(entry);
+        let parts = index.hash.bisect(entries.as_slice());
+        let [heir, sibling] = parts.map(|part| entries.select(&part));
         owned.replace(Some(&heir), Some(&sibling))
-    }
-
-    fn read_directory<P: Pages>(&mut self, index: &Index<P>) -> Result<()> {
-        let mut buckets = Vec::new();
-        self.centres.clear();
-        index.read_directory(|listing| {
-            buckets.push((listing.bucket, listing.region.centre().rounding));
-            self.centres.extend_from_slice(listing.region.centre);
-        })?;
-        self.buckets = buckets;
-        Ok(())
-    }
-
-    fn nearest(&self, probe: &mut Probe, bytes: usize) -> Bucket {
-        let centres = self.buckets.iter().zip(self.centres.chunks_exact(bytes));
-        let mut gaps = Vec::with_capacity(self.buckets.len());
-        probe.bound_signatures(
-            centres.map(|(&(_, rounding), codes)| Signature { rounding, codes }),
-            |gap| gaps.push(gap),
-        );
-        let nearest = gaps
-            .iter()
-            .zip(&self.buckets)
-            .min_by(|a, b| a.0.total_cmp(b.0));
-        nearest.expect("the directory lists a bucket").1.0
     }
 }

@@ -9,7 +9,7 @@ use transport::signature::{Region, Signature};
 
 use crate::copies::{self, CopyPlace, Records};
 use crate::directory::{Listing, Tour};
-use crate::entries::{Entries, sums_of};
+use crate::entries::Entries;
 use crate::error::ensure;
 use crate::page::Kind;
 use crate::{Error, Index, Pages, Result, RowId};
@@ -45,7 +45,7 @@ impl<P: Pages> Index<P> {
         for bucket in buckets {
             self.pages.pause();
             shape.buckets += 1;
-            self.read_bucket(bucket, |page| shape.rows += page.entries.len() as u64)?;
+            self.read_bucket(bucket, |page| shape.rows += self.hash.rows(page))?;
         }
         Ok(shape)
     }
@@ -55,13 +55,14 @@ impl<P: Pages> Index<P> {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Witness {
     row: RowId,
+    table: u16,
     /// Its bucket's number in [`Checker::regions`].
     bucket: u32,
     fingerprint: u32,
 }
 
 /// Checks that a search would find each row of a snapshot, with the right bounds. It takes no
-/// lasting lock, and about 16 bytes for each row.
+/// lasting lock, and about 16 bytes for each entry.
 pub struct Checker {
     witnesses: Vec<Witness>,
     regions: Vec<Region>,
@@ -87,7 +88,7 @@ impl Checker {
         tour.discover(index, None, |listing| waiting.push(noted(listing)))?;
         while let Some((bucket, region)) = waiting.pop() {
             index.pages.pause();
-            let mut entries = Entries::new(&index.layout);
+            let mut entries = Entries::new(&index.hash);
             if !index.read_bucket(bucket, |page| entries.extend(page.iter()))? {
                 tour.discover(index, Some(bucket), |listing| waiting.push(noted(listing)))?;
                 continue;
@@ -116,6 +117,7 @@ impl Checker {
                 );
                 checker.witnesses.push(Witness {
                     row,
+                    table: index.hash.table(codes),
                     bucket: checker.regions.len() as u32,
                     fingerprint,
                 });
@@ -126,7 +128,7 @@ impl Checker {
         Ok(checker)
     }
 
-    /// Checks one row of the snapshot. A split may have left it two entries; both must be right.
+    /// Checks one row of the snapshot. A split may have left an entry twice; both must be right.
     pub fn check<P: Pages>(
         &self,
         index: &Index<P>,
@@ -136,33 +138,40 @@ impl Checker {
         if let Some(graph) = graph {
             index.admit(graph.dim())?;
         }
-        let (sums, mut codes) = (sums_of(&index.layout, graph), vec![0; index.layout.bytes()]);
-        let signature = Signature {
-            rounding: index.layout.encode(&sums, &mut codes),
-            codes: &codes,
-        };
+        let hashed = index.hash.of(graph);
         let mut copy_codes = Vec::new();
         let copy = graph
             .filter(|graph| copies::fits(graph.dim()))
             .map(|graph| copy::encode(graph, &mut copy_codes));
 
-        let expected = fingerprint(signature, copy, graph.is_none());
+        let require =
+            |sound: bool, fault| sound.then_some(()).ok_or(Error::WrongRow { row, fault });
 
         let later = &self.witnesses[self.witnesses.partition_point(|witness| witness.row < row)..];
         let own = &later[..later.partition_point(|witness| witness.row == row)];
-        let fault = if own.is_empty() {
-            "there is no entry"
-        } else if own.iter().any(|witness| witness.fingerprint != expected) {
-            "the signature or the copy is wrong"
-        } else if own.iter().any(|witness| {
-            !index
-                .layout
-                .holds(&self.regions[witness.bucket as usize], &sums)
-        }) {
-            "the bucket's region is too small"
-        } else {
-            return Ok(());
-        };
-        Err(Error::WrongRow { row, fault })
+        let mut tables = own.chunk_by(|a, b| a.table == b.table);
+        for codes in hashed.codes.chunks_exact(index.hash.bytes()) {
+            let witnesses = tables
+                .next()
+                .filter(|found| found[0].table == index.hash.table(codes));
+            require(witnesses.is_some(), "there is no entry")?;
+            let signature = Signature {
+                rounding: hashed.rounding,
+                codes,
+            };
+            let expected = fingerprint(signature, copy, graph.is_none());
+            for witness in witnesses.unwrap_or_default() {
+                require(
+                    witness.fingerprint == expected,
+                    "the signature or the copy is wrong",
+                )?;
+                let region = &self.regions[witness.bucket as usize];
+                require(
+                    index.hash.holds(region, &hashed, codes),
+                    "the bucket's region is too small",
+                )?;
+            }
+        }
+        require(tables.next().is_none(), "there is a stray entry")
     }
 }

@@ -13,11 +13,14 @@
 //!               copies                           8-bit matrices, in no order; they never move
 //! ```
 //!
+//! Under the `fourier` hash a row has an entry for each coordinate, with a key in place of the
+//! signature, and a bucket's box is a range of keys. All else is the same.
+//!
 //! # Concurrency
 //!
 //! A writer owns a bucket by locking its first page. It may then lock the bucket's other pages,
 //! then directory pages in chain order, then the metapage. It never waits for a page that it means
-//! to allocate, and it holds no lock between rows.
+//! to allocate, and it holds no lock between entries.
 //!
 //! Readers lock one page at a time and trust nothing that they held before, which makes them as
 //! safe on a standby as on the primary:
@@ -37,10 +40,13 @@ mod copies;
 mod directory;
 mod entries;
 mod error;
+mod fourier;
+mod hash;
 mod index;
 mod insert;
 mod inspect;
 mod page;
+mod routes;
 mod search;
 mod space;
 mod vacuum;
@@ -48,6 +54,8 @@ mod vacuum;
 pub use build::Builder;
 pub use entries::RowId;
 pub use error::{Error, Result};
+pub use fourier::FourierOptions;
+pub use hash::Method;
 pub use index::{FORMAT_VERSION, Index, MAX_WIDTH};
 pub use insert::Writer;
 pub use inspect::{Checker, Shape};

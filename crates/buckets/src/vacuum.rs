@@ -65,8 +65,9 @@ impl<P: Pages> Index<P> {
                 .filter(|(_, entry)| !is_dead(entry.candidate.row))
                 .map(|(at, _)| at)
                 .collect();
-            outcome.rows_left += live.len() as u64;
-            outcome.rows_removed += (entries.len() - live.len()) as u64;
+            let rows_left = self.hash.rows(entries.select(&live).as_slice());
+            outcome.rows_left += rows_left;
+            outcome.rows_removed += self.hash.rows(entries.as_slice()) - rows_left;
             if live.len() < entries.len() {
                 owned.retain(&live)?;
             }

@@ -26,6 +26,10 @@ impl Budget {
         self.0 = self.0.map(|allowed| allowed + 1);
     }
 
+    pub fn allowed(&self) -> u64 {
+        self.0.unwrap_or(u64::MAX)
+    }
+
     /// The stages' lowest bounds, with infinity for each that has had its share.
     pub fn within(&self, done: Work, floors: [f64; 3]) -> [f64; 3] {
         let Some(allowed) = self.0 else { return floors };

@@ -6,6 +6,7 @@
 //! waiting for a stage that has used up its [`Budget`].
 
 mod budget;
+mod fourier;
 mod levels;
 mod probe;
 mod queue;
@@ -19,12 +20,14 @@ use ndarray::ArrayView2;
 use transport::Costs;
 
 use self::budget::{Budget, Work};
+use self::fourier::Tables;
 use self::levels::Levels;
 use self::probe::Probe;
 use self::queue::Queue;
 use self::sorted::Buckets;
 use crate::copies::{self, CopyPlace};
 use crate::entries::Candidate;
+use crate::hash::Hash;
 use crate::{Index, Pages, Result, RowId};
 
 /// Copies prefetched at once.
@@ -49,6 +52,18 @@ pub struct Request<'a> {
     /// Relaxes the order: about this many rows are reranked ahead of each one returned. The same
     /// rows come in the end, once each.
     pub candidates: Option<NonZeroU32>,
+}
+
+impl<'a> Request<'a> {
+    /// Each goal with its radius, after the order's, which has none.
+    fn goals(&self) -> impl Iterator<Item = (Goal<'a>, Option<f64>)> {
+        let order = self.order.map(|goal| (goal, None));
+        let within = self
+            .within
+            .iter()
+            .map(|&(goal, radius)| (goal, Some(radius)));
+        order.into_iter().chain(within)
+    }
 }
 
 /// A row with its exact distances: to [`Request::order`] first, then any that break ties.
@@ -94,6 +109,44 @@ impl Found {
     }
 }
 
+/// The first stage, which depends on the hash.
+enum Source {
+    Sorted(Buckets),
+    Fourier(Tables),
+}
+
+impl Source {
+    /// `probes` must be those of `request`, so that its queries have been checked.
+    fn new<P: Pages>(
+        index: &Index<P>,
+        request: &Request,
+        probes: &[Probe],
+        found: &mut Found,
+    ) -> Result<Self> {
+        match &index.hash {
+            Hash::Sorted(layout) => {
+                let goals = request
+                    .goals()
+                    .zip(probes)
+                    .map(|((goal, _), probe)| (goal, probe.limit));
+                Buckets::new(index, layout, goals, found).map(Self::Sorted)
+            }
+            Hash::Fourier(fourier) => {
+                let relaxed = request.candidates.and(request.order);
+                let codes = relaxed.map(|goal| fourier.query_codes(goal.query));
+                Tables::new(index, codes).map(Self::Fourier)
+            }
+        }
+    }
+
+    fn floor(&self) -> f64 {
+        match self {
+            Self::Sorted(buckets) => buckets.floor(),
+            Self::Fourier(tables) => tables.floor(),
+        }
+    }
+}
+
 /// A search in progress. It holds no page between calls.
 pub struct Search {
     probes: Vec<Probe>,
@@ -102,7 +155,7 @@ pub struct Search {
     wants_nulls: bool,
     budget: Budget,
 
-    buckets: Buckets,
+    source: Source,
     found: Found,
     awaiting_rerank: Queue<RowId>,
     /// By the bits of their distances.
@@ -119,11 +172,11 @@ pub struct Search {
 impl Search {
     /// Starts a search for the rows that the index has now. It may also find later ones.
     pub fn new<P: Pages>(index: &Index<P>, request: &Request) -> Result<Self> {
-        let mut probes = Probe::all(index, request)?;
+        let probes = Probe::all(index, request)?;
         let budget = Budget::new(request.order.and(request.candidates));
         let mut found = Found::default();
         Ok(Self {
-            buckets: Buckets::new(index, &mut probes, &mut found)?,
+            source: Source::new(index, request, &probes, &mut found)?,
             probes,
             unit: request.order.map_or(1.0, |goal| goal.costs.unit()),
             wants_nulls: request.within.is_empty(),
@@ -151,7 +204,7 @@ impl Search {
         loop {
             index.pages.pause();
             let floors = [
-                self.buckets.floor(),
+                self.source.floor(),
                 self.found.graphs.floor(),
                 self.awaiting_rerank.floor(),
             ];
@@ -160,7 +213,12 @@ impl Search {
                 copies: self.counters.copies,
                 reranks: self.seen.len() as u64,
             };
-            let [bucket, copy, rerank] = self.budget.within(done, floors);
+            let [bucket, copy, rerank] = match &self.source {
+                Source::Sorted(_) => self.budget.within(done, floors),
+                // Only admission is rationed: the nearest of the rows admitted comes next.
+                Source::Fourier(tables) if tables.admitted() < self.budget.allowed() => floors,
+                Source::Fourier(_) => [f64::INFINITY, floors[1], floors[2]],
+            };
             let waiting = bucket.min(copy).min(rerank);
             if let Some(row) = self.take_settled(waiting * self.unit) {
                 self.budget.raise();
@@ -174,12 +232,7 @@ impl Search {
                 } else if copy == waiting {
                     self.read_copies(index, copy)?;
                 } else {
-                    self.buckets.read_next(
-                        index,
-                        &mut self.probes,
-                        &mut self.found,
-                        &mut self.counters,
-                    )?;
+                    self.read_source(index)?;
                 }
             } else if floors.iter().any(|floor| floor.is_finite()) {
                 // Every candidate that the budget allowed was dead or beyond a radius.
@@ -204,6 +257,16 @@ impl Search {
             row,
             distances: bits.into_iter().map(f64::from_bits).collect(),
         })
+    }
+
+    fn read_source<P: Pages>(&mut self, index: &Index<P>) -> Result<()> {
+        let (found, counters) = (&mut self.found, &mut self.counters);
+        match &mut self.source {
+            Source::Sorted(buckets) => buckets.read_next(index, found, counters),
+            Source::Fourier(tables) => {
+                tables.advance(index, self.budget.allowed(), found, counters)
+            }
+        }
     }
 
     fn read_copies<P: Pages>(&mut self, index: &Index<P>, priority: f64) -> Result<()> {

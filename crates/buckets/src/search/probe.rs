@@ -1,7 +1,7 @@
 //! The bounds for one goal of a search.
 
 use transport::copy::{self, ByteMatrix};
-use transport::{Isa, check_pair, signature};
+use transport::{Isa, check_pair};
 
 use super::{Goal, Request};
 use crate::{Index, Result};
@@ -10,7 +10,6 @@ use crate::{Index, Result};
 const MAX_ROUNDED_QUERY: usize = 1 << 16;
 
 pub(super) struct Probe {
-    pub signatures: signature::Probe,
     pub copies: Option<copy::Probe>,
     pub limit: Limit,
 }
@@ -23,17 +22,12 @@ pub(super) struct Limit {
 }
 
 impl Probe {
-    /// A probe for each goal, the order's first.
+    /// A probe for each goal.
     pub fn all<P>(index: &Index<P>, request: &Request) -> Result<Vec<Self>> {
-        let order = request
-            .order
-            .iter()
-            .map(|&goal| Self::new(index, goal, None));
-        let within = request
-            .within
-            .iter()
-            .map(|&(goal, radius)| Self::new(index, goal, Some(radius)));
-        order.chain(within).collect()
+        let goals = request.goals();
+        goals
+            .map(|(goal, radius)| Self::new(index, goal, radius))
+            .collect()
     }
 
     fn new<P>(index: &Index<P>, Goal { query, costs }: Goal, radius: Option<f64>) -> Result<Self> {
@@ -41,7 +35,6 @@ impl Probe {
         let isa = Isa::default();
         let small = query.nrows() * copy::row_bytes(index.width) <= MAX_ROUNDED_QUERY;
         Ok(Self {
-            signatures: signature::Probe::new(isa, &index.layout, index.layout.sums(query), costs),
             copies: small.then(|| copy::Probe::new(isa, query, costs)),
             limit: Limit {
                 unit: costs.unit(),

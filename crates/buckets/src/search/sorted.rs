@@ -1,15 +1,25 @@
 //! The first two stages of a search: buckets by their boxes, and rows by their signatures.
 
-use super::probe::Probe;
+use transport::Isa;
+use transport::signature::{self, Layout};
+
+use super::probe::Limit;
 use super::queue::Queue;
-use super::{Counters, Found};
+use super::{Counters, Found, Goal};
 use crate::bucket::capacity;
 use crate::directory::{Bucket, Tour};
 use crate::{Index, Pages, Result};
 
+/// The bounds of signatures for one goal.
+struct Probe {
+    signatures: signature::Probe,
+    limit: Limit,
+}
+
 /// The buckets not yet read.
 #[derive(Default)]
 pub(super) struct Buckets {
+    probes: Vec<Probe>,
     tour: Tour,
     /// By their bounds, and among equal ones by the bits of the distance to their centres.
     waiting: Queue<(u64, Bucket)>,
@@ -17,16 +27,24 @@ pub(super) struct Buckets {
 }
 
 impl Buckets {
-    pub fn new<P: Pages>(
+    pub fn new<'a, P: Pages>(
         index: &Index<P>,
-        probes: &mut [Probe],
+        layout: &Layout,
+        goals: impl Iterator<Item = (Goal<'a>, Limit)>,
         found: &mut Found,
     ) -> Result<Self> {
-        let mut buckets = Self::default();
-        buckets.discover(index, probes, None)?;
+        let probes = goals.map(|(Goal { query, costs }, limit)| Probe {
+            signatures: signature::Probe::new(Isa::default(), layout, layout.sums(query), costs),
+            limit,
+        });
+        let mut buckets = Self {
+            probes: probes.collect(),
+            ..Self::default()
+        };
+        buckets.discover(index, None)?;
         found
             .graphs
-            .expect(buckets.waiting.len() * capacity(&index.layout));
+            .expect(buckets.waiting.len() * capacity(&index.hash));
         Ok(buckets)
     }
 
@@ -35,15 +53,10 @@ impl Buckets {
         self.waiting.floor()
     }
 
-    fn discover<P: Pages>(
-        &mut self,
-        index: &Index<P>,
-        probes: &mut [Probe],
-        gone: Option<Bucket>,
-    ) -> Result<()> {
+    fn discover<P: Pages>(&mut self, index: &Index<P>, gone: Option<Bucket>) -> Result<()> {
         self.tour.discover(index, gone, |listing| {
             let (mut priority, mut to_centre) = (0.0, 0.0);
-            for probe in probes.iter_mut().rev() {
+            for probe in self.probes.iter_mut().rev() {
                 let bound;
                 (bound, to_centre) = probe.signatures.bound_region(&listing.region);
                 priority = probe.limit.raise(priority, bound);
@@ -57,7 +70,6 @@ impl Buckets {
     pub fn read_next<P: Pages>(
         &mut self,
         index: &Index<P>,
-        probes: &mut [Probe],
         found: &mut Found,
         counters: &mut Counters,
     ) -> Result<()> {
@@ -69,7 +81,7 @@ impl Buckets {
         let whole = index.read_bucket(bucket, |page| {
             counters.signatures += page.entries.len() as u64;
             // The last probe, which is usually the only one, queues the rows as it goes.
-            let Some((last, others)) = probes.split_last_mut() else {
+            let Some((last, others)) = self.probes.split_last_mut() else {
                 return page
                     .entries
                     .iter()
@@ -77,10 +89,7 @@ impl Buckets {
             };
             self.priorities.clear();
             self.priorities.resize(page.entries.len(), priority);
-            for Probe {
-                signatures, limit, ..
-            } in others
-            {
+            for Probe { signatures, limit } in others {
                 let mut priorities = self.priorities.iter_mut();
                 signatures.bound_signatures(page.signatures(), |bound| {
                     priorities
@@ -103,7 +112,7 @@ impl Buckets {
         if whole {
             Ok(())
         } else {
-            self.discover(index, probes, Some(bucket))
+            self.discover(index, Some(bucket))
         }
     }
 }

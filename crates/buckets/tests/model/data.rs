@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use buckets::{FourierOptions, Method};
 use ndarray::Array2;
 use rand::Rng;
 use rand::rngs::SmallRng;
@@ -24,13 +25,27 @@ pub enum Spread {
 pub struct Data {
     pub width: usize,
     pub spread: Spread,
+    pub method: Method,
 }
 
 impl Data {
-    pub fn clustered(width: usize) -> Self {
+    pub fn new(width: usize, spread: Spread) -> Self {
         Self {
             width,
-            spread: Spread::Clustered,
+            spread,
+            method: Method::Sorted,
+        }
+    }
+
+    pub fn clustered(width: usize) -> Self {
+        Self::new(width, Spread::Clustered)
+    }
+
+    /// A bucket is then one page of 407 entries, and a graph has as many entries as its width.
+    pub fn fourier(self) -> Self {
+        Self {
+            method: Method::Fourier(FourierOptions::default()),
+            ..self
         }
     }
 

@@ -10,11 +10,13 @@ mod table;
 mod turns;
 
 use std::cell::{Cell, RefCell};
+use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use buckets::{Pages, Request};
+use buckets::{Goal, Method, Pages, Request};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
+use transport::Costs;
 
 use data::{Data, Spread};
 use memory::{State, alone};
@@ -171,8 +173,21 @@ fn buckets_that_share_directory_pages_survive_mixed_load() {
 fn degenerate_data_survives_mixed_load() {
     for spread in [Spread::Duplicates, Spread::Nulls, Spread::WildScales] {
         for (width, rows, seed) in [(5, 1000, 0), (1024, 200, 1)] {
-            History::of_mixed_load(Data { width, spread }, rows, seed).verify(1, 2);
+            History::of_mixed_load(Data::new(width, spread), rows, seed).verify(1, 2);
         }
+    }
+}
+
+#[test]
+fn fourier_tables_survive_mixed_load() {
+    for (spread, width, rows, seed) in [
+        (Spread::Clustered, 4, 1500, 0),
+        (Spread::Clustered, 20, 600, 1),
+        (Spread::Duplicates, 5, 600, 2),
+        (Spread::Nulls, 5, 1200, 3),
+        (Spread::WildScales, 5, 600, 5),
+    ] {
+        History::of_mixed_load(Data::new(width, spread).fourier(), rows, seed).verify(2, 4);
     }
 }
 
@@ -194,15 +209,17 @@ fn a_crash_after_any_change_loses_no_row_and_no_page() {
 
 /// Does `work` again and again from one state, each time stopping it at a later step at which it
 /// holds no lock, while another session frees pages, reuses them and splits buckets.
-fn interrupt_everywhere(work: impl Fn(&mut Session)) {
-    let base = Server::build(Data::clustered(1024), 0, 0);
+fn interrupt_everywhere(data: Data, work: impl Fn(&mut Session)) {
+    let base = Server::build(data, 0, 0);
     let mut session = base.connect(0, &alone);
     session.insert(300);
-    // This leaves vacant slots ahead of buckets that will split, and a few dead rows.
-    session.delete_all_but(8);
-    session.vacuum();
-    let shape = session.shape();
-    assert!(shape.buckets < shape.directory_pages);
+    // This leaves vacant slots ahead of buckets that will split. Fourier buckets would only thin.
+    if data.method == Method::Sorted {
+        session.delete_all_but(8);
+        session.vacuum();
+        let shape = session.shape();
+        assert!(shape.buckets < shape.directory_pages);
+    }
     session.delete(|rng, _| rng.random_ratio(1, 20));
 
     for stop in (0..12).chain((12..).step_by(17)) {
@@ -229,12 +246,35 @@ fn interrupt_everywhere(work: impl Fn(&mut Session)) {
 
 #[test]
 fn a_scan_that_stalls_anywhere_sees_each_row_once() {
-    interrupt_everywhere(|session| session.search_for(&Request::default(), usize::MAX));
+    interrupt_everywhere(Data::clustered(1024), |session| {
+        session.search_for(&Request::default(), usize::MAX)
+    });
+}
+
+#[test]
+fn a_probe_of_fourier_tables_that_stalls_anywhere_sees_each_row_once() {
+    for candidates in [0, 3].map(NonZeroU32::new) {
+        interrupt_everywhere(Data::clustered(8).fourier(), |session| {
+            let query = session.server.data.graph(&mut session.rng);
+            let order = Some(Goal {
+                query: query.view(),
+                costs: Costs::EDIT,
+            });
+            session.search_for(
+                &Request {
+                    order,
+                    candidates,
+                    ..Request::default()
+                },
+                usize::MAX,
+            );
+        });
+    }
 }
 
 #[test]
 fn a_writer_that_stalls_anywhere_disturbs_nobody() {
-    interrupt_everywhere(|session| {
+    interrupt_everywhere(Data::clustered(1024), |session| {
         // One more than a bucket holds, so that there is a split.
         let graph = session.server.data.graph(&mut session.rng);
         (0..49).for_each(|_| session.insert_value(Some(graph.clone()), Event::Committed));
@@ -249,10 +289,11 @@ fn a_build_gives_the_same_answers_however_little_memory_it_has() {
         Spread::Nulls,
         Spread::WildScales,
     ];
-    for (spread, seed) in spreads.into_iter().zip(0..) {
-        for memory in [0, 500_000, usize::MAX] {
-            let (server, files) =
-                Server::build_within(memory, Data { width: 16, spread }, 3000, seed);
+    let sorted = spreads.map(|spread| (Data::new(16, spread), 500_000));
+    let fourier = spreads.map(|spread| (Data::new(4, spread).fourier(), 100_000));
+    for ((data, little), seed) in sorted.into_iter().chain(fourier).zip(0..) {
+        for memory in [0, little, usize::MAX] {
+            let (server, files) = Server::build_within(memory, data, 3000, seed);
             assert_eq!(files > 0, memory < usize::MAX);
             let mut session = server.connect(seed, &alone);
             session.check();

@@ -40,7 +40,15 @@ impl Server {
             Cursor::new(Vec::new())
         };
         let pages = Memory::new(&server.storage, &alone);
-        let mut builder = Builder::new(pages, data.width, rng.random(), memory, temporary).unwrap();
+        let mut builder = Builder::new(
+            pages,
+            data.width,
+            data.method,
+            rng.random(),
+            memory,
+            temporary,
+        )
+        .unwrap();
         for _ in 0..rows {
             let mut table = server.table();
             let number = table.insert(data.value(&mut rng), 0);

@@ -1,0 +1,179 @@
+"""The published hash: `WITH (hash = 'fourier')`."""
+
+import numpy as np
+import pytest
+from indexed import (
+    check_index,
+    create_table,
+    index_info,
+    last_scan,
+    literal,
+    random_graphs,
+    random_query,
+    sequentially,
+    through_index,
+)
+from queries import failure, scalar
+
+from harness.nodematrix import load
+
+WIDTH = 8
+GRAPHS = [None, *random_graphs(1998, seed=1, width=WIDTH), None]
+CREATE_INDEX = "CREATE INDEX g_index ON g USING graphhash (embedding)"
+QUERIES = [random_query(seed, width=WIDTH) for seed in range(100, 120)]
+
+
+def create_fourier(db, graphs=GRAPHS, options=""):
+    create_table(db, graphs, WIDTH)
+    db.execute(f"{CREATE_INDEX} WITH (hash = 'fourier' {options})")
+
+
+def nearest(query, limit, where="true"):
+    return f"SELECT id, embedding <-> {query} FROM g WHERE {where} ORDER BY 2 LIMIT {limit}"
+
+
+def approximate(db, candidates, statement):
+    db.execute(f"SET graphhash.candidates = {candidates}")
+    found = through_index(db, statement)
+    db.execute("RESET graphhash.candidates")
+    return found
+
+
+def answers(db, queries=QUERIES):
+    """Ids that depend on the codes, since there are no more candidates than rows returned."""
+    return [[id for id, _ in approximate(db, 1, nearest(query, 10))] for query in queries]
+
+
+def audit(db, rows):
+    assert check_index(db, width=WIDTH) == rows
+    assert scalar(db, "SELECT graphhash_check('g_index')") == index_info(db)["entries"] == rows
+    assert scalar(db, "SELECT reltuples FROM pg_class WHERE relname = 'g_index'") == rows
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["", ", insert_cost = 0", ", bits = 1", ", bits = 16, reach = 1e-30, bandwidth = 200"],
+)
+def test_by_default_the_answers_are_those_of_a_sequential_scan(db, options):
+    create_fourier(db, options=options)
+    assert index_info(db)["hash"] == "fourier"
+    audit(db, len(GRAPHS))
+
+
+def test_a_build_in_little_memory_gives_the_same_answers(db):
+    create_fourier(db, random_graphs(10_000, seed=1, width=WIDTH))
+    before = answers(db)
+    db.execute("SET maintenance_work_mem = '1MB'; REINDEX INDEX g_index")
+    assert answers(db) == before
+    audit(db, 10_000)
+
+
+@pytest.mark.parametrize("candidates", [1, 50])
+def test_an_approximate_scan_gives_every_row_once_and_nulls_last(db, candidates):
+    create_fourier(db)
+    ball = f"embedding <@ graph_ball({QUERIES[1]}, 60)"
+    for where in ["id % 97 = 0", ball, "true"]:
+        statement = nearest(QUERIES[0], "ALL", where=where)
+        found = approximate(db, candidates, statement)
+        assert found
+        assert sorted(found) == sorted(sequentially(db, statement))
+    assert [distance for _, distance in found[-2:]] == [None, None]
+
+
+def test_recall_rises_with_the_candidates_and_beats_chance(db):
+    create_fourier(db)
+    statements = [nearest(query, 10) for query in QUERIES]
+    tenths = [sequentially(db, statement)[-1][1] for statement in statements]
+
+    def recall(candidates):
+        hits = []
+        for statement, tenth in zip(statements, tenths, strict=True):
+            hits += [gap <= tenth for _, gap in approximate(db, candidates, statement)]
+            assert last_scan(db)["copies_read"] <= candidates + 10
+        return np.mean(hits)
+
+    few, more, every = recall(20), recall(200), recall(len(GRAPHS))
+    assert few < more < every == 1
+    assert more > 3 * 210 / len(GRAPHS)
+
+
+def test_a_stored_graph_is_its_own_first_candidate(db):
+    large = random_graphs(5, seed=2, width=WIDTH, nodes=(100, 200))
+    create_fourier(db)
+    load(db, "g", large, first_id=len(GRAPHS))
+    for graph in [*GRAPHS[1:20], *large]:
+        [(_, distance)] = approximate(db, 1, nearest(literal(graph), 1))
+        assert distance == 0
+
+
+def test_the_default_reach_follows_the_scale_of_the_data(db):
+    create_fourier(db)
+    before = answers(db)
+    db.execute("DROP TABLE g")
+    create_fourier(db, [None if graph is None else 1024 * graph for graph in GRAPHS])
+    scaled = [random_graphs(1, seed, width=WIDTH)[0] * 1024 for seed in range(100, 120)]
+    assert answers(db, map(literal, scaled)) == before
+
+
+@pytest.mark.parametrize("persistence", ["LOGGED", "UNLOGGED"])
+def test_an_index_grows_from_empty_and_shrinks_again(db, persistence):
+    create_fourier(db, [])
+    db.execute(f"ALTER TABLE g SET {persistence}")
+    assert approximate(db, 5, nearest(QUERIES[0], 10)) == []
+    load(db, "g", GRAPHS)
+    db.execute("VACUUM g")
+    audit(db, len(GRAPHS))
+    grown = index_info(db)["buckets"]
+
+    db.execute("DELETE FROM g WHERE id % 4 > 0")
+    db.execute("VACUUM g")
+    audit(db, len(GRAPHS) // 4)
+    db.execute("DELETE FROM g")
+    db.execute("VACUUM g")
+    assert grown > index_info(db)["buckets"] == 1
+
+
+@pytest.mark.parametrize(
+    "option",
+    ["seed = 1", "bits = 6", "reach = 5", "bandwidth = 10", "insert_cost = 0", "delete_cost = 3"],
+)
+def test_a_changed_option_takes_effect_at_reindex(db, option):
+    create_fourier(db)
+    before = answers(db)
+    db.execute(f"ALTER INDEX g_index SET ({option})")
+    assert answers(db) == before
+    db.execute("REINDEX INDEX g_index")
+    assert answers(db) != before
+
+
+def test_a_changed_hash_takes_effect_at_reindex(db):
+    create_fourier(db)
+    db.execute("ALTER INDEX g_index RESET (hash)")
+    load(db, "g", GRAPHS[:100], first_id=len(GRAPHS))
+    assert index_info(db)["hash"] == "fourier"
+    db.execute("REINDEX INDEX g_index")
+    assert index_info(db)["hash"] == "sorted"
+    audit(db, len(GRAPHS) + 100)
+
+
+def test_options_are_checked(db):
+    create_table(db, [], WIDTH)
+    for options, complaint in [
+        ("hash = 'fourier', bits = 0", "out of bounds"),
+        ("hash = 'fourier', bits = 17", "out of bounds"),
+        ("hash = 'fourier', seed = -1", "out of bounds"),
+        ("hash = 'fourier', bandwidth = 0", "out of bounds"),
+        ("hash = 'fourier', insert_cost = -1", "out of bounds"),
+        ("hash = 'fourier', reach = 'NaN'", "invalid value"),
+        ("hash = 'fourier', reach = 'Infinity'", "out of bounds"),
+        ("hash = 'fourier', reach = 0", '"reach" must be greater than 0'),
+        ("hash = 'fourier', insert_cost = 0, delete_cost = 0", "both"),
+        ("hash = 'sorted', bits = 10", "\"bits\" applies only to hash = 'fourier'"),
+        ("insert_cost = 0", "\"insert_cost\" applies only to hash = 'fourier'"),
+    ]:
+        error = failure(db, f"{CREATE_INDEX} WITH ({options})")
+        assert error.sqlstate == "22023"
+        assert complaint in error.message_primary
+
+    db.execute(f"{CREATE_INDEX} WITH (hash = 'fourier', seed = 3)")
+    assert failure(db, "ALTER INDEX g_index SET (hash = 'sorted')").sqlstate == "22023"
