@@ -19,4 +19,11 @@ pub extern "C-unwind" fn _PG_init() {
     index::define_setting();
     index::define_options();
     compare::define_setting();
+    // SAFETY: the name is a static string. This makes a misspelt setting an error.
+    unsafe {
+        #[cfg(feature = "pg14")]
+        pgrx::pg_sys::EmitWarningsOnPlaceholders(c"graphhash".as_ptr());
+        #[cfg(not(feature = "pg14"))]
+        pgrx::pg_sys::MarkGUCPrefixReserved(c"graphhash".as_ptr());
+    }
 }

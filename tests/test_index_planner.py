@@ -52,6 +52,11 @@ def test_the_nearest_few_come_from_the_index_however_the_query_is_given(molecule
     assert uses_index(molecules, f"SELECT * FROM g AS q, LATERAL ({inner}) AS n WHERE q.id < 5")
 
 
+def test_a_filter_that_hides_most_of_the_nearest_rows_makes_a_sequential_scan_better(molecules):
+    top = f"SELECT id FROM g WHERE id + 0 = 7 OR id + 0 = 8 ORDER BY embedding <-> {QUERY} LIMIT 10"
+    assert not uses_index(molecules, top)
+
+
 def test_a_generic_plan_uses_the_index_for_each_new_query(molecules):
     top = "SELECT id FROM g ORDER BY embedding <-> {} LIMIT 10"
     with molecules.transaction():

@@ -1,16 +1,16 @@
 //! What the planner is told that a scan costs.
 //!
-//! The planner takes cost to grow evenly from the first row to the last. A search does much of the
-//! work for its first few rows before it returns one, so that work is the start-up cost.
+//! The work of a search grows about as the square root of the share of rows that it must return:
+//! ten of 100,000 take a hundredth of the work of all, and a thousand take a tenth. The planner
+//! takes cost to grow evenly from the first row to the last, so the work for the rows that the
+//! query will probably ask for is given as the start-up cost.
 
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, Cost, IndexPath, List, PlannerInfo, Selectivity};
 
-/// The share of the index's pages that a search for a few rows reads.
-const PAGES_AT_START: f64 = 0.1;
-/// Signatures and copies, for each row in the index, in units of one exact distance.
-const BOUNDS_AT_START: f64 = 0.01;
-/// The distances solved for each row returned, that row's own included.
+/// Taken to be the LIMIT where the planner does not know it.
+const USUAL_LIMIT: f64 = 10.0;
+/// The work for each row of a search that returns them all, in exact distances.
 const DISTANCES_PER_ROW: f64 = 1.5;
 
 #[pg_guard]
@@ -49,15 +49,26 @@ pub unsafe extern "C-unwind" fn estimate(
         let mut page_cost = 0.0;
         pg_sys::get_tablespace_page_costs(
             index.reltablespace,
-            std::ptr::null_mut(),
             &mut page_cost,
+            std::ptr::null_mut(),
         );
-        let start = PAGES_AT_START * f64::from(index.pages) * page_cost
-            + BOUNDS_AT_START * index.tuples * distance;
+        let per_row = DISTANCES_PER_ROW * distance + pg_sys::cpu_index_tuple_cost;
+        // Candidates are fetched from the table too, and not only the rows returned.
+        let whole = (f64::from(index.pages) + f64::from((*index.rel).pages)) * page_cost
+            + index.tuples * per_row;
 
-        *startup = generic.indexStartupCost + start;
-        *total =
-            generic.indexTotalCost + start + generic.numIndexTuples * DISTANCES_PER_ROW * distance;
+        // A filter that the index cannot test makes it return more rows than the LIMIT.
+        let limit = Some((*root).limit_tuples)
+            .filter(|&limit| limit > 0.0)
+            .unwrap_or(USUAL_LIMIT);
+        let wanted = if (*path).indexorderbys.is_null() {
+            0.0
+        } else {
+            (limit / (*index.rel).rows.max(1.0)).min(1.0)
+        };
+        let all = generic.indexSelectivity;
+        *startup = generic.indexStartupCost + whole * (all * wanted).sqrt();
+        *total = generic.indexStartupCost + whole * all.sqrt();
     }
 }
 

@@ -9,9 +9,10 @@ use bytemuck::{Pod, Zeroable, from_bytes, from_bytes_mut};
 use transport::Scale;
 use transport::signature::Region;
 
+use crate::chain::OUT_OF_PLACE;
 use crate::error::ensure;
 use crate::hash::Hash;
-use crate::page::{BODY_BYTES, Kind, NO_BLOCK};
+use crate::page::{BODY_BYTES, Kind};
 use crate::{Block, Index, Page, Pages, Result};
 
 /// A place in the directory.
@@ -138,43 +139,8 @@ pub(crate) fn vacancy(page: &Page, hash: &Hash, block: Block) -> Option<Slot> {
         .map(|listing| listing.bucket.slot)
 }
 
-const OUT_OF_PLACE: &str = "a directory page is missing or out of order";
-
 impl<P: Pages> Index<P> {
-    pub(crate) fn create_directory(&self) -> Result<()> {
-        assert_eq!(self.pages.extend(), Slot::FIRST.block);
-        let mut page = self.pages.lock(Slot::FIRST.block)?;
-        self.pages
-            .change([&mut page], |[page]| page.reset(Kind::DIRECTORY, 0));
-        Ok(())
-    }
-
-    /// Visits the directory's pages from `block` on, until `visit` returns false. Returns the last.
-    fn walk_directory(
-        &self,
-        mut block: Block,
-        between_pages: impl Fn(),
-        mut visit: impl FnMut(Block, &Page) -> bool,
-    ) -> Result<Block> {
-        let mut expected = (block == Slot::FIRST.block).then_some(0);
-        loop {
-            let page = self.pages.read(block)?;
-            ensure(
-                page.is(Kind::DIRECTORY, expected.unwrap_or(page.owner)),
-                block,
-                OUT_OF_PLACE,
-            )?;
-            self.prefetch_page(page.next);
-            if !visit(block, &page) || page.next == NO_BLOCK {
-                return Ok(block);
-            }
-            (block, expected) = (page.next, Some(page.owner.wrapping_add(1)));
-            drop(page);
-            between_pages();
-        }
-    }
-
-    /// Visits every bucket.
+    /// Visits every bucket, and perhaps some twice if a vacuum is running.
     pub(crate) fn read_directory(&self, mut visit: impl FnMut(Listing)) -> Result<()> {
         let mut any = false;
         let pause = || self.pages.pause();
@@ -205,15 +171,15 @@ impl<P: Pages> Index<P> {
             if !full {
                 return Ok(block);
             }
-            let mut last = self.pages.lock(block)?;
-            if last.next == NO_BLOCK {
-                let (added, mut page) = self.allocate();
-                self.pages.change([&mut last, &mut page], |[last, page]| {
-                    page.reset(Kind::DIRECTORY, last.owner.wrapping_add(1));
-                    last.next = added;
-                });
-            }
+            self.extend_directory(block)?;
         }
+    }
+
+    /// Makes the directory's empty pages available to later splits.
+    pub(crate) fn vacuum_directory(&self) -> Result<()> {
+        self.recycle_directory(|block, page| {
+            listings(page, &self.hash, block).all(|listing| listing.bucket.id == 0)
+        })
     }
 
     /// Checks the directory page of a bucket that the caller owns.

@@ -35,6 +35,7 @@
 
 mod bucket;
 mod build;
+mod chain;
 mod cluster;
 mod copies;
 mod directory;

@@ -35,7 +35,7 @@ pub struct Page {
     /// The entries on a signature page.
     pub(crate) count: u16,
     pub(crate) next: Block,
-    /// A signature page's bucket, or a directory page's position in its chain.
+    /// A signature page's bucket, or a directory page's stamps.
     pub(crate) owner: u64,
     pub(crate) body: [u8; BODY_BYTES],
 }

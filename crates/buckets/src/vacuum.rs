@@ -23,6 +23,7 @@ impl<P: Pages> Index<P> {
         // again, and their pages can go.
         let first_unsettled = self.next_bucket_id()?;
         let seen = self.vacuum_buckets(is_dead, &mut outcome)?.into_seen();
+        self.vacuum_directory()?;
 
         for block in 0..self.pages.count() {
             self.pages.pause();

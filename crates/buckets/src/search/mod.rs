@@ -227,9 +227,11 @@ impl Search {
 
             // Among equal bounds the later stage goes first, so that ties need not all be read.
             if waiting.is_finite() {
-                if rerank == waiting {
+                // Rows that take a thread each are gathered until there is one for every thread.
+                let gather = copy.is_finite() && self.awaiting_rerank.len() < rows.least_batch();
+                if rerank == waiting && !gather {
                     self.rerank(rows);
-                } else if copy == waiting {
+                } else if copy == waiting || rerank == waiting {
                     self.read_copies(index, copy)?;
                 } else {
                     self.read_source(index)?;

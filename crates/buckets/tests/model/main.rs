@@ -14,6 +14,7 @@ use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use buckets::{Goal, Method, Pages, Request};
+use ndarray::Array2;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use transport::Costs;
@@ -332,4 +333,28 @@ fn the_size_stays_level_over_rounds_of_delete_vacuum_and_reload() {
         let sizes = [(); 10].map(|()| round());
         assert!(sizes[9] <= sizes[0] * 5 / 4, "{share}: {sizes:?}");
     }
+}
+
+#[test]
+fn the_directory_stays_short_as_the_data_drifts() {
+    let server = Server::build(Data::clustered(1024), 0, 0);
+    let start = server.now();
+    let mut session = server.connect(1, &alone);
+    let mut lengths = Vec::new();
+    for round in 0..12 {
+        for step in 0..120 {
+            let graph = Array2::from_elem((1, 1024), (120 * round + step) as f32);
+            session.insert_value(Some(graph.into()), Event::Committed);
+        }
+        let oldest = (120 * round) as f32;
+        session.delete(|_, value| value.as_ref().is_some_and(|graph| graph[(0, 0)] < oldest));
+        session.vacuum();
+        lengths.push(session.shape().directory_pages);
+    }
+    assert!(lengths[11] <= 2 * lengths[1], "{lengths:?}");
+    History {
+        primary: server,
+        start,
+    }
+    .verify(3, 3);
 }
