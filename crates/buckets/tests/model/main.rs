@@ -358,3 +358,26 @@ fn the_directory_stays_short_as_the_data_drifts() {
     }
     .verify(3, 3);
 }
+
+#[test]
+fn a_scan_misses_nothing_when_the_directory_page_ahead_of_it_moves() {
+    for stop in 0..8 {
+        let server = Server::build(Data::clustered(1024), 0, 0);
+        let mut session = server.connect(1, &alone);
+        for step in 0..200 {
+            let graph = Array2::from_elem((1, 1024), step as f32);
+            session.insert_value(Some(graph.into()), Event::Committed);
+        }
+        session.delete(|_, value| value.as_ref().is_some_and(|graph| graph[(0, 0)] < 120.0));
+
+        let steps = Cell::new(0);
+        let interrupt = |_| {
+            if server.storage.state().locked.is_empty() && steps.replace(steps.get() + 1) == stop {
+                server.connect(3, &alone).vacuum();
+            }
+        };
+        server
+            .connect(2, &interrupt)
+            .search_for(&Request::default(), usize::MAX);
+    }
+}
