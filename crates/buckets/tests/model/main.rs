@@ -361,7 +361,7 @@ fn the_directory_stays_short_as_the_data_drifts() {
 
 #[test]
 fn a_scan_misses_nothing_when_the_directory_page_ahead_of_it_moves() {
-    for stop in 0..8 {
+    for stop in 0..24 {
         let server = Server::build(Data::clustered(1024), 0, 0);
         let mut session = server.connect(1, &alone);
         for step in 0..200 {
