@@ -29,11 +29,7 @@ const MAX_STEPS: u32 = 100_000;
 /// the `fourier` hash.
 static SAMPLES: LazyLock<[State; 3]> = LazyLock::new(|| {
     let fourier = Method::Fourier(FourierOptions::default());
-    [
-        sample(4, Method::Sorted, 200),
-        sample(1024, Method::Sorted, 50),
-        sample(4, fourier, 200),
-    ]
+    [sample(4, Method::Sorted, 200), sample(1024, Method::Sorted, 50), sample(4, fourier, 200)]
 });
 
 fn row(number: u16) -> RowId {
@@ -88,20 +84,14 @@ impl Rerank for AllVisible {
     }
 
     fn rerank(&mut self, rows: &[RowId]) -> Vec<Ranked> {
-        let ranked = |&row: &RowId| Ranked {
-            row,
-            distances: vec![row.0[2].into()],
-        };
+        let ranked = |&row: &RowId| Ranked { row, distances: vec![row.0[2].into()] };
         rows.iter().map(ranked).collect()
     }
 }
 
 fn search(index: &Index<Memory>) -> Result<()> {
     let query = graph(3, index.width());
-    let goal = |costs| Goal {
-        query: query.view(),
-        costs,
-    };
+    let goal = |costs| Goal { query: query.view(), costs };
     let request = Request {
         order: Some(goal(Costs::new(0.5, 2.0)?)),
         within: vec![(goal(Costs::SUBGRAPH), 1e4)],
@@ -146,10 +136,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (storage, steps) = (Storage::new(state), Cell::new(0));
     let count_step = |moment| {
         alone(moment);
-        assert!(
-            steps.replace(steps.get() + 1) < MAX_STEPS,
-            "an endless loop"
-        );
+        assert!(steps.replace(steps.get() + 1) < MAX_STEPS, "an endless loop");
     };
     let mut pages = Memory::new(&storage, &count_step);
     pages.checks_lock_order = false;

@@ -18,11 +18,8 @@ fn nsa_tables_estimate(result: ResultRow, join: Join, sample: i32, seed: i64) ->
     let mut reservoir = Reservoir::new(sample.into()).or_raise();
     join.check_unique();
     let mut widths = Widths::default();
-    let mut origins = if join.options.center {
-        means(&join, &mut widths)
-    } else {
-        Default::default()
-    };
+    let mut origins =
+        if join.options.center { means(&join, &mut widths) } else { Default::default() };
 
     let mut pairs = Pairs::new("use a smaller sample");
     let mut norms = [(); 2].map(|()| Norms::new(join.options.quantile));
@@ -30,9 +27,7 @@ fn nsa_tables_estimate(result: ResultRow, join: Join, sample: i32, seed: i64) ->
     join.scan(false, &mut widths, |found| {
         for ((embedding, origin), norms) in found.pair.iter().zip(&mut origins).zip(&mut norms) {
             origin.resize(embedding.shape.dims(), 0.0);
-            embedding
-                .rows()
-                .for_each(|row| norms.push(alignment::norm(row, origin)));
+            embedding.rows().for_each(|row| norms.push(alignment::norm(row, origin)));
         }
         // SAFETY: the function takes any varlena and a `bigint`.
         let hash = unsafe {
@@ -51,9 +46,8 @@ fn nsa_tables_estimate(result: ResultRow, join: Join, sample: i32, seed: i64) ->
 
     let [x, y] = norms.map(|norms| norms.scale(population));
     let sample = pairs.get()?;
-    let estimate = compute("nsa", |stop| {
-        alignment::estimate(sample, population, Scales::new(x, y)?, stop)
-    })?;
+    let estimate =
+        compute("nsa", |stop| alignment::estimate(sample, population, Scales::new(x, y)?, stop))?;
     let fields = [estimate.nsa.into_datum()?, estimate.std_error.into_datum()?];
     // SAFETY: both are `float8`.
     Some(unsafe { result.form([Field::Float8; 2], fields) })

@@ -55,20 +55,14 @@ impl Argument for Join {
         }
         let key_b = key_b.as_ref().unwrap_or(&key);
         let embedding_b = embedding_b.as_ref().unwrap_or(&embedding);
-        let tables = [
-            Table::open(a, &key, &embedding, home),
-            Table::open(b, key_b, embedding_b, home),
-        ];
+        let tables =
+            [Table::open(a, &key, &embedding, home), Table::open(b, key_b, embedding_b, home)];
         let [a, b] = tables.each_ref().map(|table| table.key_names().len());
         if a != b {
             let message = format!("key and key_b must have as many columns, but have {a} and {b}");
             Error::new(ERRCODE_INVALID_PARAMETER_VALUE, message).raise();
         }
-        Self {
-            tables,
-            skip_unmatched: unmatched == "skip",
-            options,
-        }
+        Self { tables, skip_unmatched: unmatched == "skip", options }
     }
 }
 
@@ -120,15 +114,10 @@ impl Join {
                 // dropped before the row is.
                 let embedding = unsafe { Embedding::from_datum(datums[side], table.kind) };
                 let detail = || format!("The value is in {}, at key {}.", table.name, name(side));
-                embedding
-                    .map_err(|e| e.detail(printable(&detail())))
-                    .or_raise()
+                embedding.map_err(|e| e.detail(printable(&detail()))).or_raise()
             });
             let detail = || printable(&format!("The key is {}.", name(0)));
-            widths
-                .check(&pair)
-                .map_err(|e| e.detail(detail()))
-                .or_raise();
+            widths.check(&pair).map_err(|e| e.detail(detail())).or_raise();
             visit(Match { pair, key, json });
         });
     }
@@ -136,13 +125,8 @@ impl Join {
     fn query(&self, with_json: bool) -> String {
         let keys = self.aliases().join(", ");
         let [a, b] = [0, 1].map(|side| {
-            let Table {
-                name, embedding, ..
-            } = &self.tables[side];
-            format!(
-                "SELECT {}, {embedding} AS e FROM {name}",
-                self.aliased_keys(side)
-            )
+            let Table { name, embedding, .. } = &self.tables[side];
+            format!("SELECT {}, {embedding} AS e FROM {name}", self.aliased_keys(side))
         });
         let json = if with_json {
             let names = renamed(&self.aliases(), &self.tables[0].key_names());
@@ -159,9 +143,7 @@ impl Join {
 
     /// Names for the key columns that both sides can share.
     fn aliases(&self) -> Vec<String> {
-        (1..=self.tables[0].key_names().len())
-            .map(|n| format!("k{n}"))
-            .collect()
+        (1..=self.tables[0].key_names().len()).map(|n| format!("k{n}")).collect()
     }
 
     fn aliased_keys(&self, side: usize) -> String {
@@ -191,9 +173,7 @@ fn renamed(columns: &[String], names: &[String]) -> String {
 /// `key` must be `text`.
 unsafe fn describe(table: &Table, key: Datum) -> String {
     // SAFETY: the caller makes the same promise.
-    format!("({})={}", table.key_names().join(", "), unsafe {
-        text(key)
-    })
+    format!("({})={}", table.key_names().join(", "), unsafe { text(key) })
 }
 
 /// # Safety

@@ -32,9 +32,7 @@ fn nsa(spaces: Spaces, options: Options) -> Option<f64> {
 
 fn nsa_pointwise(mut result: ResultSet, spaces: Spaces, options: Options) {
     spaces.check_memory(0, FEWER_ROWS);
-    let values = spaces.compute("nsa", |pair, stop| {
-        alignment::pointwise(pair, options, stop)
-    });
+    let values = spaces.compute("nsa", |pair, stop| alignment::pointwise(pair, options, stop));
     for row in 0..spaces.rows() {
         pgrx::check_for_interrupts!();
         let value = values.as_ref().map(|values| values[row]);
@@ -45,13 +43,9 @@ fn nsa_pointwise(mut result: ResultSet, spaces: Spaces, options: Options) {
 
 fn nsa_gradient(spaces: Spaces, options: Options) -> Option<Datum> {
     let shape = spaces.x.shape;
-    spaces.check_memory(
-        shape.values() * (size_of::<f64>() + size_of::<f32>()),
-        FEWER_ROWS,
-    );
-    let values = spaces.compute("nsa_gradient", |pair, stop| {
-        alignment::gradient(pair, options, stop)
-    })?;
+    spaces.check_memory(shape.values() * (size_of::<f64>() + size_of::<f32>()), FEWER_ROWS);
+    let values =
+        spaces.compute("nsa_gradient", |pair, stop| alignment::gradient(pair, options, stop))?;
     let mut gradient = Builder::new();
     gradient.append(&values);
     Some(gradient.finish(shape).datum)
@@ -77,16 +71,13 @@ fn triplet_accuracy(spaces: Spaces, triplets: i32, seed: i64) -> Option<f64> {
 fn geodesic_nsa(spaces: Spaces, neighbors: i32) -> Option<f64> {
     let graph = alignment::geodesic_bytes(spaces.rows(), neighbors.into()).or_raise();
     spaces.check_memory(graph, "use fewer rows or neighbors");
-    spaces.compute("geodesic_nsa", |pair, stop| {
-        alignment::geodesic_nsa(pair, neighbors.into(), stop)
-    })
+    spaces
+        .compute("geodesic_nsa", |pair, stop| alignment::geodesic_nsa(pair, neighbors.into(), stop))
 }
 
 fn local_nsa(spaces: Spaces, neighbors: i32) -> Option<f64> {
     spaces.check_memory(0, FEWER_ROWS);
-    spaces.compute("local_nsa", |pair, stop| {
-        alignment::local_nsa(pair, neighbors.into(), stop)
-    })
+    spaces.compute("local_nsa", |pair, stop| alignment::local_nsa(pair, neighbors.into(), stop))
 }
 
 fn rtd(spaces: Spaces, sample: i32, trials: i32, seed: i64) -> Option<f64> {
@@ -130,9 +121,7 @@ impl Spaces {
     ) -> Option<T> {
         // SAFETY: the datums are arguments of the call in progress.
         let matrices = [&self.x, &self.y].map(|m| unsafe { Matrix::from_datum(m.datum) });
-        let [x, y] = matrices
-            .each_ref()
-            .map(|m| Cloud::new(m.values(), m.shape().dims()));
+        let [x, y] = matrices.each_ref().map(|m| Cloud::new(m.values(), m.shape().dims()));
         let pair = Pair::new(x, y).or_raise();
         compute(measure, |stop| work(pair, stop))
     }

@@ -51,12 +51,7 @@ pub struct Pairs {
 impl Pairs {
     /// `advice` is what to tell a user whose rows exceed the memory limit.
     pub fn new(advice: &'static str) -> Self {
-        Self {
-            values: [HugeVec::new(), HugeVec::new()],
-            rows: 0,
-            extra_bytes: 0,
-            advice,
-        }
+        Self { values: [HugeVec::new(), HugeVec::new()], rows: 0, extra_bytes: 0, advice }
     }
 
     pub fn rows(&self) -> usize {
@@ -72,11 +67,7 @@ impl Pairs {
     pub fn append(&mut self, rows: usize, added: [&[u8]; 2]) {
         let floats: usize = self.bytes().iter().chain(&added).map(|b| b.len()).sum();
         let rows = self.rows + rows;
-        memory::check(
-            rows,
-            floats + rows * BYTES_PER_ROW + self.extra_bytes,
-            self.advice,
-        );
+        memory::check(rows, floats + rows * BYTES_PER_ROW + self.extra_bytes, self.advice);
         for (values, added) in self.values.iter_mut().zip(added) {
             values.extend_from_bytes(added);
         }
@@ -101,12 +92,7 @@ impl Pairs {
     /// The rows, unless there are none.
     pub fn get(&self) -> Option<Pair<'_>> {
         let [x, y] = &self.values;
-        let cloud = |values| {
-            Some(Cloud::new(
-                values,
-                <[f32]>::len(values).checked_div(self.rows)?,
-            ))
-        };
+        let cloud = |values| Some(Cloud::new(values, <[f32]>::len(values).checked_div(self.rows)?));
         Some(Pair::new(cloud(x)?, cloud(y)?).or_raise())
     }
 }

@@ -73,11 +73,7 @@ impl Table {
             Error::new(ERRCODE_INVALID_PARAMETER_VALUE, message).raise();
         };
         let keys = keys.0.iter().map(|key| column(oid, &name, key)).collect();
-        let Column {
-            name: embedding,
-            type_oid,
-            ..
-        } = column(oid, &name, embedding);
+        let Column { name: embedding, type_oid, .. } = column(oid, &name, embedding);
         let (embedding, kind) = if is_nodematrix(type_oid, home) {
             (embedding, Kind::Matrix)
         } else if NUMBER_ARRAYS.contains(&type_oid) {
@@ -92,13 +88,7 @@ impl Table {
                 .hint("An embedding is a nodematrix, an array of numbers, a vector or a halfvec.")
                 .raise()
         };
-        Self {
-            oid,
-            name,
-            keys,
-            embedding,
-            kind,
-        }
+        Self { oid, name, keys, embedding, kind }
     }
 
     pub fn key_names(&self) -> Vec<String> {
@@ -164,12 +154,7 @@ fn column(relation: Oid, relation_name: &str, name: &CStr) -> Column {
             &mut modifier,
             &mut collation,
         );
-        Column {
-            name: quoted,
-            number,
-            type_oid: pg_sys::getBaseType(type_oid),
-            collation,
-        }
+        Column { name: quoted, number, type_oid: pg_sys::getBaseType(type_oid), collation }
     }
 }
 

@@ -15,9 +15,7 @@ export!(nsa_tables, nsa_tables_pointwise);
 fn nsa_tables(join: Join) -> Option<f64> {
     join.check_unique();
     let mut pairs = Pairs::new(memory::ESTIMATE);
-    join.scan(false, &mut Widths::default(), |found| {
-        pairs.push(&found.pair)
-    });
+    join.scan(false, &mut Widths::default(), |found| pairs.push(&found.pair));
     let (pair, options) = (pairs.get()?, join.options);
     compute("nsa", |stop| alignment::nsa(pair, options, stop))
 }
@@ -43,11 +41,7 @@ fn nsa_tables_pointwise(mut result: ResultSet, join: Join) {
         let key = keys.values[start..].as_ptr();
         for node in 1..=nodes as i32 {
             pgrx::check_for_interrupts!();
-            let row = [
-                Some(key.into()),
-                node.into_datum(),
-                values.next().into_datum(),
-            ];
+            let row = [Some(key.into()), node.into_datum(), values.next().into_datum()];
             // SAFETY: the columns are `jsonb`, `integer` and `float8`.
             unsafe { result.push(row) };
         }
@@ -64,15 +58,11 @@ struct Keys {
 
 impl Keys {
     fn new() -> Self {
-        Self {
-            values: HugeVec::new(),
-            entries: HugeVec::new(),
-        }
+        Self { values: HugeVec::new(), entries: HugeVec::new() }
     }
 
     fn push(&mut self, key: &Detoasted, nodes: usize) {
-        self.entries
-            .extend_from_slice(&[[self.values.len(), nodes]]);
+        self.entries.extend_from_slice(&[[self.values.len(), nodes]]);
         let key = key.whole();
         let padding = key.len().next_multiple_of(align_of::<i32>()) - key.len();
         self.values.extend_from_slice(key);

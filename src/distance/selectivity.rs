@@ -87,10 +87,7 @@ fn distances(sample: &[Matrix], query: &Query) -> Vec<f64> {
     let affordable = sample.iter().filter(|graph| {
         // The assignment costs about as much as 48 more coordinates would.
         let work = graph.shape().nodes() * shape.nodes() * (shape.dims() + 48);
-        allowance
-            .checked_sub(work)
-            .map(|left| allowance = left)
-            .is_some()
+        allowance.checked_sub(work).map(|left| allowance = left).is_some()
     });
     let mut distances: Vec<_> = affordable
         .filter_map(|graph| solver::try_distance(graph, query.matrix(), query.costs))

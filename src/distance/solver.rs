@@ -14,9 +14,7 @@ pub fn distance(graph: &Matrix, query: &Matrix, costs: Costs) -> f64 {
 /// As [`distance`], but `None` for a pair that has none.
 pub fn try_distance(graph: &Matrix, query: &Matrix, costs: Costs) -> Option<f64> {
     with_workspace(|workspace| {
-        Ok(workspace
-            .distance(graph.view(), query.view(), costs, &poll)
-            .ok())
+        Ok(workspace.distance(graph.view(), query.view(), costs, &poll).ok())
     })
 }
 

@@ -51,9 +51,7 @@ pub unsafe extern "C-unwind" fn build(
         report(pg_sys::PROGRESS_CREATEIDX_SUBPHASE, SCANNING);
         let table_rows = heap::scan_for_index(table, index, info, true, &mut |row, value| {
             let graph = value.map(|value| Matrix::from_datum(value));
-            builder
-                .add(row, graph.as_ref().map(Matrix::view))
-                .in_index(index);
+            builder.add(row, graph.as_ref().map(Matrix::view)).in_index(index);
             rows += 1;
         });
 
@@ -75,13 +73,7 @@ pub unsafe extern "C-unwind" fn build(
 #[pg_guard]
 pub unsafe extern "C-unwind" fn build_empty(index: Relation) {
     // SAFETY: the server holds the index open.
-    unsafe {
-        start(index, Purpose::InitFork)
-            .finish(&|_| ())
-            .in_index(index)
-            .pages()
-            .log_all()
-    };
+    unsafe { start(index, Purpose::InitFork).finish(&|_| ()).in_index(index).pages().log_all() };
 }
 
 /// # Safety
@@ -93,10 +85,8 @@ unsafe fn start(
 ) -> Builder<Buffers, TemporaryFile, impl FnMut() -> TemporaryFile> {
     // SAFETY: the index, the present memory context and the resource owner outlast the build.
     unsafe {
-        let (memory, context) = (
-            pg_sys::maintenance_work_mem as usize * 1024,
-            pg_sys::CurrentMemoryContext,
-        );
+        let (memory, context) =
+            (pg_sys::maintenance_work_mem as usize * 1024, pg_sys::CurrentMemoryContext);
         let temporary = move || PgMemoryContexts::For(context).switch_to(|_| TemporaryFile::new());
         Builder::new(
             Buffers::new(index, purpose),

@@ -58,9 +58,7 @@ pub unsafe extern "C-unwind" fn estimate(
             + index.tuples * per_row;
 
         // A filter that the index cannot test makes it return more rows than the LIMIT.
-        let limit = Some((*root).limit_tuples)
-            .filter(|&limit| limit > 0.0)
-            .unwrap_or(USUAL_LIMIT);
+        let limit = Some((*root).limit_tuples).filter(|&limit| limit > 0.0).unwrap_or(USUAL_LIMIT);
         let wanted = if (*path).indexorderbys.is_null() {
             0.0
         } else {

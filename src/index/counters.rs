@@ -28,11 +28,7 @@ impl Tally {
     pub fn of_statement(statement: MemoryContext) -> Self {
         LAST.with_borrow_mut(|last| {
             last.take_if(|last| last.statement != statement || Rc::strong_count(&last.counts) == 1);
-            last.get_or_insert_with(|| Self {
-                statement,
-                counts: Rc::default(),
-            })
-            .clone()
+            last.get_or_insert_with(|| Self { statement, counts: Rc::default() }).clone()
         })
     }
 
@@ -44,8 +40,7 @@ impl Tally {
             rows_fetched,
             assignments,
         ];
-        self.counts
-            .update(|counts| std::array::from_fn(|at| counts[at] + more[at]));
+        self.counts.update(|counts| std::array::from_fn(|at| counts[at] + more[at]));
         LAST.set(Some(self.clone()));
     }
 }
@@ -56,15 +51,6 @@ fn graphhash_last_scan(mut rows: ResultSet) {
         let [buckets, signatures, copies, fetched, solved] =
             counts.map(|count| (count as i64).into_datum());
         // SAFETY: the columns are five of `bigint` and one of `text`.
-        unsafe {
-            rows.push([
-                buckets,
-                signatures,
-                copies,
-                fetched,
-                solved,
-                "cpu".into_datum(),
-            ])
-        };
+        unsafe { rows.push([buckets, signatures, copies, fetched, solved, "cpu".into_datum()]) };
     }
 }

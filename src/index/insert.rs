@@ -48,9 +48,7 @@ pub unsafe extern "C-unwind" fn insert(
 fn with_writer(index: Oid, write: impl FnOnce(&mut Writer)) {
     let mut writer = WRITERS.with_borrow_mut(|writers| {
         let position = writers.iter().rposition(|&(oid, _)| oid == index);
-        position
-            .map(|position| writers.remove(position).1)
-            .unwrap_or_default()
+        position.map(|position| writers.remove(position).1).unwrap_or_default()
     });
     write(&mut writer);
     WRITERS.with_borrow_mut(|writers| {

@@ -58,9 +58,7 @@ fn graphhash_check(index: Oid) -> i64 {
                 heap::scan_for_index(table, relation, info, false, &mut |row, value| {
                     let checker = checker.get_or_insert_with(read_index);
                     let graph = value.map(|value| Matrix::from_datum(value));
-                    checker
-                        .check(&index, row, graph.as_ref().map(Matrix::view))
-                        .in_index(relation);
+                    checker.check(&index, row, graph.as_ref().map(Matrix::view)).in_index(relation);
                     checked += 1;
                 });
             });
@@ -82,10 +80,8 @@ unsafe fn require_covered_snapshot(index: Relation) {
         let snapshot_is_old = pg_sys::XactIsoLevel >= pg_sys::XACT_REPEATABLE_READ as i32
             && !pg_sys::TransactionIdPrecedes(built, (*pg_sys::GetTransactionSnapshot()).xmin);
         if snapshot_is_old && (*(*index).rd_index).indcheckxmin {
-            let message = format!(
-                "index \"{}\" is newer than this transaction's snapshot",
-                name_of(index)
-            );
+            let message =
+                format!("index \"{}\" is newer than this transaction's snapshot", name_of(index));
             Error::new(ERRCODE_T_R_SERIALIZATION_FAILURE, message).raise();
         }
     }

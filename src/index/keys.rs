@@ -31,11 +31,7 @@ pub unsafe extern "C-unwind" fn validate_operator_class(class: Oid) -> bool {
     let expected = format!(
         "{EDIT} o <-> nodematrix, {SUBGRAPH} o @-> nodematrix, {QUERY} o <-> graph_query, {BALL} s <@ graph_ball"
     );
-    let found = Spi::connect(|spi| {
-        spi.select(members, None, &[class.into()])?
-            .first()
-            .get_one()
-    });
+    let found = Spi::connect(|spi| spi.select(members, None, &[class.into()])?.first().get_one());
     found == Ok(Some(expected))
 }
 
@@ -47,17 +43,11 @@ struct OwnedGoal {
 
 impl OwnedGoal {
     fn new(query: &Matrix, costs: Costs) -> Self {
-        Self {
-            query: query.view().to_owned(),
-            costs,
-        }
+        Self { query: query.view().to_owned(), costs }
     }
 
     fn borrowed(&self) -> Goal<'_> {
-        Goal {
-            query: self.query.view(),
-            costs: self.costs,
-        }
+        Goal { query: self.query.view(), costs: self.costs }
     }
 }
 
@@ -84,54 +74,34 @@ impl Keys {
                     Ball::from_datum(Some(key).filter(is_set)?.sk_argument)?;
                 Some((OwnedGoal::new(query.matrix(), query.costs), radius))
             });
-            let orders = orders
-                .iter()
-                .filter(is_set)
-                .filter_map(|key| match key.sk_strategy {
-                    EDIT => Some(OwnedGoal::new(
-                        &Matrix::from_datum(key.sk_argument),
-                        Costs::EDIT,
-                    )),
-                    SUBGRAPH => Some(OwnedGoal::new(
-                        &Matrix::from_datum(key.sk_argument),
-                        Costs::SUBGRAPH,
-                    )),
-                    QUERY => Query::from_datum(key.sk_argument)
-                        .map(|query| OwnedGoal::new(query.matrix(), query.costs)),
-                    strategy => panic!("unrecognized strategy number: {strategy}"),
-                });
-            Some(Self {
-                balls: balls.collect::<Option<_>>()?,
-                orders: orders.collect(),
-            })
+            let orders = orders.iter().filter(is_set).filter_map(|key| match key.sk_strategy {
+                EDIT => Some(OwnedGoal::new(&Matrix::from_datum(key.sk_argument), Costs::EDIT)),
+                SUBGRAPH => {
+                    Some(OwnedGoal::new(&Matrix::from_datum(key.sk_argument), Costs::SUBGRAPH))
+                }
+                QUERY => Query::from_datum(key.sk_argument)
+                    .map(|query| OwnedGoal::new(query.matrix(), query.costs)),
+                strategy => panic!("unrecognized strategy number: {strategy}"),
+            });
+            Some(Self { balls: balls.collect::<Option<_>>()?, orders: orders.collect() })
         }
     }
 
     pub fn nearest_to(query: &Matrix, costs: Costs) -> Self {
-        Self {
-            orders: vec![OwnedGoal::new(query, costs)],
-            balls: Vec::new(),
-        }
+        Self { orders: vec![OwnedGoal::new(query, costs)], balls: Vec::new() }
     }
 
     pub fn request(&self, candidates: Option<NonZeroU32>) -> Request<'_> {
         Request {
             candidates,
             order: self.orders.first().map(OwnedGoal::borrowed),
-            within: self
-                .balls
-                .iter()
-                .map(|(goal, radius)| (goal.borrowed(), *radius))
-                .collect(),
+            within: self.balls.iter().map(|(goal, radius)| (goal.borrowed(), *radius)).collect(),
         }
     }
 
     /// The node count of the largest query, or 0 if there is none.
     pub fn most_nodes(&self) -> usize {
-        let goals = self
-            .orders
-            .iter()
-            .chain(self.balls.iter().map(|ball| &ball.0));
+        let goals = self.orders.iter().chain(self.balls.iter().map(|ball| &ball.0));
         goals.map(|goal| goal.query.nrows()).max().unwrap_or(0)
     }
 

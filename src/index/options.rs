@@ -35,24 +35,9 @@ struct Options {
 type Number<T> = (&'static CStr, &'static CStr, T, T);
 
 const REALS: [Number<f64>; 4] = [
-    (
-        c"insert_cost",
-        c"The insert_cost that codes are made for",
-        0.0,
-        f32::MAX as f64,
-    ),
-    (
-        c"delete_cost",
-        c"The delete_cost that codes are made for",
-        0.0,
-        f32::MAX as f64,
-    ),
-    (
-        c"reach",
-        c"The difference beyond which values have no similarity",
-        0.0,
-        f32::MAX as f64,
-    ),
+    (c"insert_cost", c"The insert_cost that codes are made for", 0.0, f32::MAX as f64),
+    (c"delete_cost", c"The delete_cost that codes are made for", 0.0, f32::MAX as f64),
+    (c"reach", c"The difference beyond which values have no similarity", 0.0, f32::MAX as f64),
     (
         c"bandwidth",
         c"The highest frequency, times the reach",
@@ -67,29 +52,19 @@ const INTEGERS: [Number<i32>; 2] = [
         *FourierOptions::BITS.start() as i32,
         *FourierOptions::BITS.end() as i32,
     ),
-    (
-        c"seed",
-        c"The seed of the frequencies and projections",
-        0,
-        i32::MAX,
-    ),
+    (c"seed", c"The seed of the frequencies and projections", 0, i32::MAX),
 ];
 
 impl Options {
     /// Raises an error for values that are in range but make no sense.
     fn method(&self) -> Method {
-        let reals = self
-            .reals
-            .map(|value| (value != f64::from(UNSET)).then_some(value));
+        let reals = self.reals.map(|value| (value != f64::from(UNSET)).then_some(value));
         let integers = self.integers.map(|value| u32::try_from(value).ok());
         let invalid = |message: String| Error::new(ERRCODE_INVALID_PARAMETER_VALUE, message);
 
         if self.hash == SORTED {
             let real = reals.iter().position(Option::is_some).map(|at| REALS[at].0);
-            let integer = integers
-                .iter()
-                .position(Option::is_some)
-                .map(|at| INTEGERS[at].0);
+            let integer = integers.iter().position(Option::is_some).map(|at| INTEGERS[at].0);
             if let Some(name) = real.or(integer) {
                 invalid(format!("option {name:?} applies only to hash = 'fourier'"))
                     .hint(
@@ -134,10 +109,7 @@ pub unsafe fn method_of(index: Relation) -> Method {
 /// Registers the options, once in a process.
 pub fn define_options() {
     KIND.get_or_init(|| {
-        let member = |string_val, symbol_val| relopt_enum_elt_def {
-            string_val,
-            symbol_val,
-        };
+        let member = |string_val, symbol_val| relopt_enum_elt_def { string_val, symbol_val };
         let hashes = Box::leak(Box::new([
             member(c"sorted".as_ptr(), SORTED),
             member(c"fourier".as_ptr(), FOURIER),
@@ -190,9 +162,7 @@ fn fields() -> Vec<relopt_parse_elt> {
 
 #[pg_guard]
 pub unsafe extern "C-unwind" fn parse(options: Datum, validate: bool) -> *mut pg_sys::bytea {
-    let kind = *KIND
-        .get()
-        .expect("options are defined when the library loads");
+    let kind = *KIND.get().expect("options are defined when the library loads");
     let (fields, size) = (fields(), size_of::<Options>());
     // SAFETY: the elements describe the fields of `Options`, so the result is null or one of those.
     unsafe {

@@ -21,10 +21,8 @@ pub fn with_own_index<T>(index: Oid, inspect: impl FnOnce(Relation, Relation) ->
         let is_owner =
             pg_sys::object_ownercheck(pg_sys::RelationRelationId, index, pg_sys::GetUserId());
         if !is_owner {
-            let (refusal, kind) = (
-                pg_sys::AclResult::ACLCHECK_NOT_OWNER,
-                pg_sys::ObjectType::OBJECT_INDEX,
-            );
+            let (refusal, kind) =
+                (pg_sys::AclResult::ACLCHECK_NOT_OWNER, pg_sys::ObjectType::OBJECT_INDEX);
             pg_sys::aclcheck_error(refusal, kind, pg_sys::get_rel_name(index));
         }
 
@@ -60,20 +58,18 @@ unsafe fn require_readable(index: Relation) {
             _ if class.relam != pg_sys::get_index_am_oid(c"graphhash".as_ptr(), false) => {
                 (ERRCODE_WRONG_OBJECT_TYPE, "is not a graphhash index")
             }
-            _ if class.relkind as u8 != pg_sys::RELKIND_INDEX => (
-                ERRCODE_WRONG_OBJECT_TYPE,
-                "is partitioned, and only its partitions have pages",
-            ),
+            _ if class.relkind as u8 != pg_sys::RELKIND_INDEX => {
+                (ERRCODE_WRONG_OBJECT_TYPE, "is partitioned, and only its partitions have pages")
+            }
             _ if !(*(*index).rd_index).indisvalid => {
                 (ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "is not valid")
             }
             pg_sys::RELPERSISTENCE_TEMP if !(*index).rd_islocaltemp => {
                 (ERRCODE_FEATURE_NOT_SUPPORTED, "belongs to another session")
             }
-            pg_sys::RELPERSISTENCE_UNLOGGED if pg_sys::RecoveryInProgress() => (
-                ERRCODE_FEATURE_NOT_SUPPORTED,
-                "is unlogged, and cannot be read during recovery",
-            ),
+            pg_sys::RELPERSISTENCE_UNLOGGED if pg_sys::RecoveryInProgress() => {
+                (ERRCODE_FEATURE_NOT_SUPPORTED, "is unlogged, and cannot be read during recovery")
+            }
             _ => return,
         };
         Error::new(code, format!("index \"{}\" {problem}", name_of(index))).raise()

@@ -44,11 +44,8 @@ pub fn candidates() -> Option<NonZeroU32> {
 /// `k`th. NULL if the index has no graph.
 fn graphhash_recall(index: Oid, query: Matrix, k: i32, costs: Costs) -> Option<f64> {
     if k < 1 {
-        Error::new(
-            ERRCODE_INVALID_PARAMETER_VALUE,
-            format!("k must be at least 1, not {k}"),
-        )
-        .raise();
+        Error::new(ERRCODE_INVALID_PARAMETER_VALUE, format!("k must be at least 1, not {k}"))
+            .raise();
     }
     let keys = Keys::nearest_to(&query, costs);
     // SAFETY: both relations are open, and a statement that calls a function has a snapshot.
@@ -71,11 +68,5 @@ fn graphhash_recall(index: Oid, query: Matrix, k: i32, costs: Costs) -> Option<f
         })
     });
     let farthest = exact.last()?;
-    Some(
-        found
-            .iter()
-            .filter(|&distance| distance <= farthest)
-            .count() as f64
-            / exact.len() as f64,
-    )
+    Some(found.iter().filter(|&distance| distance <= farthest).count() as f64 / exact.len() as f64)
 }

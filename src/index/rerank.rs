@@ -44,11 +44,7 @@ struct Batch {
 impl Rerank for Reranker<'_> {
     fn least_batch(&self) -> usize {
         let nodes = self.keys.most_nodes();
-        if work(nodes, nodes, self.width) >= WORTH_THREADS / 2 {
-            threads::count()
-        } else {
-            1
-        }
+        if work(nodes, nodes, self.width) >= WORTH_THREADS / 2 { threads::count() } else { 1 }
     }
 
     fn rerank(&mut self, rows: &[RowId]) -> Vec<Ranked> {
@@ -58,10 +54,7 @@ impl Rerank for Reranker<'_> {
             pgrx::check_for_interrupts!();
             self.rows_fetched += 1;
             let read = |value: Option<pg_sys::Datum>| match value.filter(|_| query_nodes > 0) {
-                None => ranked.push(Ranked {
-                    row,
-                    distances: Vec::new(),
-                }),
+                None => ranked.push(Ranked { row, distances: Vec::new() }),
                 Some(value) => {
                     // SAFETY: the indexed value is a `nodematrix`, and is copied at once.
                     let graph = unsafe { Matrix::from_datum(value) };
@@ -94,14 +87,7 @@ impl<'a> Reranker<'a> {
         snapshot: Snapshot,
         width: usize,
     ) -> Self {
-        Self {
-            keys,
-            fetcher,
-            snapshot,
-            width,
-            rows_fetched: 0,
-            assignments: 0,
-        }
+        Self { keys, fetcher, snapshot, width, rows_fetched: 0, assignments: 0 }
     }
 
     fn solve(&mut self, batch: Batch, ranked: &mut Vec<Ranked>) {
@@ -118,13 +104,7 @@ impl<'a> Reranker<'a> {
             let graph = graph.expect("the width was checked");
             let (distances, solved) =
                 WORKSPACE.with_borrow_mut(|workspace| keys.evaluate(graph, workspace, poll))?;
-            Ok((
-                distances.map(|distances| Ranked {
-                    row: *row,
-                    distances,
-                }),
-                solved,
-            ))
+            Ok((distances.map(|distances| Ranked { row: *row, distances }), solved))
         };
 
         // Each thread would hold a cost matrix, so very large pairs are solved one at a time.

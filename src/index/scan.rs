@@ -41,19 +41,15 @@ pub unsafe extern "C-unwind" fn begin(
 ) -> IndexScanDesc {
     // SAFETY: the descriptor and our state are in the same memory context.
     unsafe {
-        let (descriptor, memory) = (
-            pg_sys::RelationGetIndexScan(index, conditions, orders),
-            pg_sys::CurrentMemoryContext,
-        );
+        let (descriptor, memory) =
+            (pg_sys::RelationGetIndexScan(index, conditions, orders), pg_sys::CurrentMemoryContext);
         let scan = Scan {
             memory,
             tally: Tally::of_statement(memory),
             opened: None,
             progress: Progress::Unstarted,
         };
-        (*descriptor).opaque = PgMemoryContexts::For(memory)
-            .leak_and_drop_on_delete(scan)
-            .cast();
+        (*descriptor).opaque = PgMemoryContexts::For(memory).leak_and_drop_on_delete(scan).cast();
         descriptor
     }
 }
@@ -101,15 +97,8 @@ pub unsafe extern "C-unwind" fn next(
 
         let (snapshot, before) = (descriptor.xs_snapshot, search.counters());
         let mut reranker = Reranker::new(keys, fetcher, snapshot, index.width());
-        let found = search
-            .next(index, &mut reranker)
-            .in_index(descriptor.indexRelation);
-        scan.tally.add(
-            before,
-            search.counters(),
-            reranker.rows_fetched,
-            reranker.assignments,
-        );
+        let found = search.next(index, &mut reranker).in_index(descriptor.indexRelation);
+        scan.tally.add(before, search.counters(), reranker.rows_fetched, reranker.assignments);
         // Under `old_snapshot_threshold`, VACUUM may have taken rows that the snapshot sees.
         #[cfg(any(feature = "pg14", feature = "pg15", feature = "pg16"))]
         if pg_sys::old_snapshot_threshold >= 0 && (*snapshot).lsn != 0 {

@@ -12,11 +12,7 @@ use super::{Builder, Matrix};
 use crate::pg::error::{Error, OrRaise};
 use crate::pg::fmgr::{Argument, Arguments, export};
 
-export!(
-    nodematrix_agg_matrix,
-    nodematrix_agg_array,
-    nodematrix_agg_final
-);
+export!(nodematrix_agg_matrix, nodematrix_agg_array, nodematrix_agg_final);
 
 fn nodematrix_agg_matrix(stack: &mut Stack, matrix: Option<Matrix>) -> Datum {
     let matrix = matrix.unwrap_or_else(|| stack.refuse_null());
@@ -90,10 +86,7 @@ impl Argument for &mut Stack {
             }
             PgMemoryContexts::For(memory).switch_to(|memory| {
                 let stack = memory.palloc_struct::<Stack>();
-                stack.write(Stack {
-                    values: Builder::new(),
-                    shape: None,
-                });
+                stack.write(Stack { values: Builder::new(), shape: None });
                 &mut *stack
             })
         }

@@ -11,12 +11,7 @@ use super::{Builder, Matrix};
 use crate::pg::bytes::Bytes;
 use crate::pg::fmgr::{Argument, Arguments, export};
 
-export!(
-    nodematrix_in,
-    nodematrix_out,
-    nodematrix_recv,
-    nodematrix_send
-);
+export!(nodematrix_in, nodematrix_out, nodematrix_recv, nodematrix_send);
 
 fn nodematrix_in(input: &CStr, _type: Oid, typmod: i32) -> Datum {
     let matrix = Builder::collect(|emit| text::read(input.to_bytes(), emit));
@@ -25,9 +20,7 @@ fn nodematrix_in(input: &CStr, _type: Oid, typmod: i32) -> Datum {
 
 pub fn nodematrix_out(matrix: Matrix) -> Datum {
     let mut output = Bytes::new();
-    text::write(matrix.shape(), matrix.values(), |piece| {
-        output.append(piece)
-    });
+    text::write(matrix.shape(), matrix.values(), |piece| output.append(piece));
     output.into_cstring()
 }
 
@@ -54,8 +47,6 @@ fn nodematrix_recv(Message(input): Message, _type: Oid, typmod: i32) -> Datum {
 
 fn nodematrix_send(matrix: Matrix) -> Datum {
     let mut output = Bytes::varlena();
-    binary::write(matrix.shape(), matrix.values(), |piece| {
-        output.append(piece)
-    });
+    binary::write(matrix.shape(), matrix.values(), |piece| output.append(piece));
     output.into_varlena()
 }

@@ -66,9 +66,7 @@ fn read_row(
 
 fn not_rows(detail: String) -> ! {
     let message = "jsonb must be an array of rows to be cast to nodematrix";
-    Error::new(ERRCODE_INVALID_PARAMETER_VALUE, message)
-        .detail(detail)
-        .raise()
+    Error::new(ERRCODE_INVALID_PARAMETER_VALUE, message).detail(detail).raise()
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -93,10 +91,7 @@ impl Argument for Tokens<'_> {
         unsafe {
             let value = Detoasted::new(arguments.datum());
             let jsonb = value.datum().cast_mut_ptr::<pg_sys::Jsonb>();
-            Self {
-                iterator: pg_sys::JsonbIteratorInit(&raw mut (*jsonb).root),
-                _value: value,
-            }
+            Self { iterator: pg_sys::JsonbIteratorInit(&raw mut (*jsonb).root), _value: value }
         }
     }
 }

@@ -121,10 +121,7 @@ pub unsafe fn with_sample<T>(
             return None;
         }
         let values = slice::from_raw_parts(slot.values, slot.nvalues as usize);
-        let sample: Vec<_> = values
-            .iter()
-            .map(|&value| Matrix::from_datum(value))
-            .collect();
+        let sample: Vec<_> = values.iter().map(|&value| Matrix::from_datum(value)).collect();
         let row = &*pg_sys::GETSTRUCT(statistics).cast::<pg_sys::FormData_pg_statistic>();
         let result = read(&sample, row.stanullfrac.into());
         pg_sys::free_attstatsslot(&mut slot);

@@ -31,12 +31,7 @@ struct Header {
 
 impl Header {
     fn new(shape: Shape) -> Self {
-        Self {
-            format: FORMAT,
-            reserved: 0,
-            dims: shape.dims() as u16,
-            nodes: shape.nodes() as u32,
-        }
+        Self { format: FORMAT, reserved: 0, dims: shape.dims() as u16, nodes: shape.nodes() as u32 }
     }
 
     /// The shape that the header at the start of `data` declares.

@@ -12,11 +12,7 @@ use crate::pg::error::Error;
 use crate::pg::fmgr::{Argument, Arguments, export};
 use crate::pg::toast::Detoasted;
 
-export!(
-    nodematrix_typmod_in,
-    nodematrix_typmod_out,
-    nodematrix_check_width
-);
+export!(nodematrix_typmod_in, nodematrix_typmod_out, nodematrix_check_width);
 
 /// The integers in parentheses after the type's name.
 struct Modifiers<'a>(&'a [i32]);

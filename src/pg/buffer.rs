@@ -11,10 +11,7 @@ use super::recent::Recent;
 
 const BLOCK_BYTES: usize = pg_sys::BLCKSZ as usize;
 const HEADER_BYTES: usize = size_of::<PageHeaderData>();
-const _: () = assert!(
-    HEADER_BYTES + size_of::<Page>() == BLOCK_BYTES,
-    "blocks must be of 8 kB"
-);
+const _: () = assert!(HEADER_BYTES + size_of::<Page>() == BLOCK_BYTES, "blocks must be of 8 kB");
 
 /// `InvalidBlockNumber`, which as `P_NEW` also asks for a new block.
 const NO_BLOCK: Block = Block::MAX;
@@ -86,16 +83,10 @@ impl Buffers {
 
     fn pin(&self, block: Block) -> Result<Pin> {
         if !self.exists(block) {
-            return Err(Error::Damaged {
-                block,
-                fault: "the index ends before it",
-            });
+            return Err(Error::Damaged { block, fault: "the index ends before it" });
         }
         if self.locked.borrow().contains(&block) {
-            return Err(Error::Damaged {
-                block,
-                fault: "a chain of pages leads back to it",
-            });
+            return Err(Error::Damaged { block, fault: "a chain of pages leads back to it" });
         }
         let Some(recent) = self.recent else {
             return Ok(self.read_buffer(block));
@@ -109,11 +100,7 @@ impl Buffers {
 
     fn exclusive(&self, block: Block, locked: Locked) -> Exclusive<'_> {
         self.locked.borrow_mut().push(block);
-        Exclusive {
-            locked,
-            block,
-            buffers: self,
-        }
+        Exclusive { locked, block, buffers: self }
     }
 }
 
@@ -173,9 +160,7 @@ impl Pages for Buffers {
         unsafe {
             if matches!(self.purpose, Purpose::Build | Purpose::InitFork) {
                 edit(buffers.map(|buffer| &mut *prepare(pg_sys::BufferGetPage(buffer))));
-                buffers
-                    .into_iter()
-                    .for_each(|buffer| pg_sys::MarkBufferDirty(buffer));
+                buffers.into_iter().for_each(|buffer| pg_sys::MarkBufferDirty(buffer));
                 return;
             }
             let record = pg_sys::GenericXLogStart(self.relation);
@@ -185,11 +170,7 @@ impl Pages for Buffers {
                 } else {
                     0
                 };
-                &mut *prepare(pg_sys::GenericXLogRegisterBuffer(
-                    record,
-                    buffers[number],
-                    flags,
-                ))
+                &mut *prepare(pg_sys::GenericXLogRegisterBuffer(record, buffers[number], flags))
             }));
             pg_sys::GenericXLogFinish(record);
         }
@@ -333,9 +314,6 @@ impl Deref for Exclusive<'_> {
 
 impl Drop for Exclusive<'_> {
     fn drop(&mut self) {
-        self.buffers
-            .locked
-            .borrow_mut()
-            .retain(|&block| block != self.block);
+        self.buffers.locked.borrow_mut().retain(|&block| block != self.block);
     }
 }

@@ -25,11 +25,7 @@ pub fn printable(text: &str) -> String {
     // SAFETY: the call only reads a variable.
     let is_utf8 = unsafe { pg_sys::GetDatabaseEncoding() } == PG_UTF8 as i32;
     let print = |c: char| {
-        if is_utf8 || c.is_ascii() {
-            c.to_string()
-        } else {
-            c.escape_unicode().to_string()
-        }
+        if is_utf8 || c.is_ascii() { c.to_string() } else { c.escape_unicode().to_string() }
     };
     text.chars().map(print).collect()
 }

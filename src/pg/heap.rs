@@ -12,18 +12,11 @@ use super::error::Error;
 use super::relation::name_of;
 
 pub fn row_id(pointer: ItemPointerData) -> RowId {
-    RowId([
-        pointer.ip_blkid.bi_hi,
-        pointer.ip_blkid.bi_lo,
-        pointer.ip_posid,
-    ])
+    RowId([pointer.ip_blkid.bi_hi, pointer.ip_blkid.bi_lo, pointer.ip_posid])
 }
 
 pub fn item_pointer(RowId([bi_hi, bi_lo, ip_posid]): RowId) -> ItemPointerData {
-    ItemPointerData {
-        ip_blkid: pg_sys::BlockIdData { bi_hi, bi_lo },
-        ip_posid,
-    }
+    ItemPointerData { ip_blkid: pg_sys::BlockIdData { bi_hi, bi_lo }, ip_posid }
 }
 
 /// Visits each row that belongs in an index, with its value. Returns the table's row count.
@@ -57,9 +50,7 @@ pub unsafe fn scan_for_index(
     let visit = (&raw mut visit).cast();
     // SAFETY: this is `table_index_build_scan`, which the bindings lack since it is inline.
     unsafe {
-        let scan = (*(*table).rd_tableam)
-            .index_build_range_scan
-            .expect("a required method");
+        let scan = (*(*table).rd_tableam).index_build_range_scan.expect("a required method");
         pg_sys::ffi::pg_guard_ffi_boundary(|| {
             let (all, own_scan) = (pg_sys::InvalidBlockNumber, ptr::null_mut());
             scan(
@@ -103,10 +94,8 @@ impl Fetcher {
         unsafe {
             let methods = &*(*table).rd_tableam;
             let begin = methods.index_fetch_begin.expect("a required method");
-            let (slot, state) = (
-                pg_sys::table_slot_create(table, ptr::null_mut()),
-                pg_sys::CreateExecutorState(),
-            );
+            let (slot, state) =
+                (pg_sys::table_slot_create(table, ptr::null_mut()), pg_sys::CreateExecutorState());
             (*pg_sys::MakePerTupleExprContext(state)).ecxt_scantuple = slot;
             let fetch = pg_sys::ffi::pg_guard_ffi_boundary(|| begin(table));
             Self {
@@ -185,9 +174,7 @@ impl Fetcher {
                 let index = name_of(self.index);
                 let message =
                     format!("index \"{index}\" is damaged: its table ends before the row at {row}");
-                Error::new(ERRCODE_INDEX_CORRUPTED, message)
-                    .hint("Please REINDEX it.")
-                    .raise();
+                Error::new(ERRCODE_INDEX_CORRUPTED, message).hint("Please REINDEX it.").raise();
             }
         }
     }

@@ -61,14 +61,9 @@ impl Recent {
     #[inline]
     pub fn pin(self, block: BlockNumber) -> Option<Buffer> {
         // A congruential sequence, so that no pattern of reads always spares the same pages.
-        let draw = PINS
-            .load(Relaxed)
-            .wrapping_mul(1_664_525)
-            .wrapping_add(1_013_904_223);
+        let draw = PINS.load(Relaxed).wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
         PINS.store(draw, Relaxed);
-        let buffer = self
-            .guess(block)
-            .filter(|_| draw > u32::MAX / ORDINARY_EVERY)?;
+        let buffer = self.guess(block).filter(|_| draw > u32::MAX / ORDINARY_EVERY)?;
         // SAFETY: the relation is open, and the buffer's number came from the server.
         unsafe {
             #[cfg(any(feature = "pg14", feature = "pg15"))]

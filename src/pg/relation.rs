@@ -11,9 +11,7 @@ use pgrx::pg_sys::{self, Relation};
 /// `relation` must be open.
 pub unsafe fn name_of(relation: Relation) -> String {
     // SAFETY: a relation's name ends in a zero byte.
-    unsafe { CStr::from_ptr((*(*relation).rd_rel).relname.data.as_ptr()) }
-        .to_string_lossy()
-        .into()
+    unsafe { CStr::from_ptr((*(*relation).rd_rel).relname.data.as_ptr()) }.to_string_lossy().into()
 }
 
 /// `RelationNeedsWAL`. At `wal_level = minimal`, a file made in this transaction is synced at

@@ -42,11 +42,7 @@ impl Seek for TemporaryFile {
         // SAFETY: the file is open.
         let rewound = to == SeekFrom::Start(0)
             && unsafe { pg_sys::BufFileSeek(self.0, 0, 0, libc::SEEK_SET) } == 0;
-        if rewound {
-            Ok(0)
-        } else {
-            Err(io::ErrorKind::Unsupported.into())
-        }
+        if rewound { Ok(0) } else { Err(io::ErrorKind::Unsupported.into()) }
     }
 }
 

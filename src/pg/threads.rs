@@ -57,10 +57,7 @@ pub fn run<T: Send>(work: impl FnOnce(&(dyn Fn() -> bool + Sync)) -> T + Send) -
     let (sender, receiver) = mpsc::channel();
     pool().in_place_scope(|scope| {
         let _watch = Watch::new(&job);
-        let running = Running {
-            job: &job,
-            _wakes_main_thread: sender,
-        };
+        let running = Running { job: &job, _wakes_main_thread: sender };
         scope.spawn(|_| {
             let running = running;
             result = Some(work(&|| running.job.stop.load(Ordering::Relaxed)));
@@ -127,21 +124,17 @@ fn pool() -> Rc<ThreadPool> {
         static POOL: RefCell<Option<Rc<ThreadPool>>> = const { RefCell::new(None) };
     }
     let threads = count();
-    let current = POOL
-        .take()
-        .filter(|pool| pool.current_num_threads() == threads);
+    let current = POOL.take().filter(|pool| pool.current_num_threads() == threads);
     let pool = current.unwrap_or_else(|| {
         let builder = ThreadPoolBuilder::new().num_threads(threads);
-        Rc::new(
-            with_signals_blocked(|| builder.build()).unwrap_or_else(|error| {
-                Error::new(
-                    ERRCODE_INSUFFICIENT_RESOURCES,
-                    format!("could not start {threads} threads: {error}"),
-                )
-                .hint("Lower graphhash.threads.")
-                .raise()
-            }),
-        )
+        Rc::new(with_signals_blocked(|| builder.build()).unwrap_or_else(|error| {
+            Error::new(
+                ERRCODE_INSUFFICIENT_RESOURCES,
+                format!("could not start {threads} threads: {error}"),
+            )
+            .hint("Lower graphhash.threads.")
+            .raise()
+        }))
     });
     POOL.set(Some(Rc::clone(&pool)));
     pool

@@ -30,11 +30,7 @@ impl Detoasted<'_> {
             // SAFETY: as above. Every form but the plain one yields a fresh copy.
             value = unsafe { pg_sys::pg_detoast_datum(value) };
         }
-        Self {
-            value,
-            copied,
-            source: PhantomData,
-        }
+        Self { value, copied, source: PhantomData }
     }
 
     /// Reads no more than the first `len` bytes after the length word.

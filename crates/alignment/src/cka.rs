@@ -21,11 +21,7 @@ pub fn cka(pair: Pair, debiased: bool, stop: Stop) -> Result<f64> {
     let [mut xy, mut xx, mut yy] = if pair.rows() < pair.x.width().max(pair.y.width()) {
         by_rows(&x, &y, stop)?
     } else {
-        [
-            by_columns(&x, &y, stop)?,
-            by_columns(&x, &x, stop)?,
-            by_columns(&y, &y, stop)?,
-        ]
+        [by_columns(&x, &y, stop)?, by_columns(&x, &x, stop)?, by_columns(&y, &y, stop)?]
     };
     if debiased {
         xy -= x.bias(&y);
@@ -54,11 +50,7 @@ impl<'a> Centered<'a> {
         if squared_norms.sum() == 0.0 {
             return Err(Undefined::ZeroScale(side).into());
         }
-        Ok(Self {
-            cloud,
-            mean,
-            squared_norms,
-        })
+        Ok(Self { cloud, mean, squared_norms })
     }
 
     fn block(&self, rows: &Range<usize>, columns: &Range<usize>) -> Array2<f64> {

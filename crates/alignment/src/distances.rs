@@ -44,8 +44,7 @@ impl<T: Real> Distances<T> {
     /// A line for each point of `block`. Entries past the end of `strip` are meaningless.
     pub fn squared(&mut self, block: Cloud, strip: Cloud) -> &[Line<T>] {
         let zeros = Line([T::zero(); STRIP]);
-        self.squares
-            .resize(block.len().next_multiple_of(ROWS), zeros);
+        self.squares.resize(block.len().next_multiple_of(ROWS), zeros);
         self.arch.dispatch(Kernel {
             block,
             strip,

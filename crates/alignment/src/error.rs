@@ -16,12 +16,7 @@ pub enum Error {
     #[error("quantile must be between 0 and 1, but is {0}")]
     InvalidQuantile(f64),
     #[error("{name} must be between {least} and {most}, but is {value}")]
-    OutOfRange {
-        name: &'static str,
-        value: i64,
-        least: usize,
-        most: usize,
-    },
+    OutOfRange { name: &'static str, value: i64, least: usize, most: usize },
     #[error("neighbors must be less than the number of rows, {rows}, but is {neighbors}")]
     TooManyNeighbors { neighbors: usize, rows: usize },
     #[error("the gradient at row {row} is out of range for type real")]
@@ -46,22 +41,16 @@ pub enum Undefined {
 }
 
 pub(crate) fn poll(stop: Stop) -> Result<()> {
-    if stop() {
-        Err(Error::Cancelled)
-    } else {
-        Ok(())
-    }
+    if stop() { Err(Error::Cancelled) } else { Ok(()) }
 }
 
 /// Checks a count that the user chose.
 pub(crate) fn count(name: &'static str, value: i64, range: RangeInclusive<usize>) -> Result<usize> {
     let count = usize::try_from(value).ok();
-    count
-        .filter(|n| range.contains(n))
-        .ok_or(Error::OutOfRange {
-            name,
-            value,
-            least: *range.start(),
-            most: *range.end(),
-        })
+    count.filter(|n| range.contains(n)).ok_or(Error::OutOfRange {
+        name,
+        value,
+        least: *range.start(),
+        most: *range.end(),
+    })
 }

@@ -21,10 +21,7 @@ pub fn estimate(sample: Pair, population: usize, scales: Scales, stop: Stop) -> 
     let means = row_means(sample, scales, stop)?;
     let mean = means.iter().sum::<f64>() / m;
     if sample.rows() == population {
-        return Ok(Estimate {
-            nsa: mean,
-            std_error: 0.0,
-        });
+        return Ok(Estimate { nsa: mean, std_error: 0.0 });
     }
     // The pairs of a row with itself add nothing. They are 1/m of the sample's, but 1/n of all.
     let correction = m / (m - 1.0) * (n - 1.0) / n;

@@ -113,12 +113,7 @@ impl<'a> ScaleGradient<'a> {
             tied().for_each(|row| weights[row] += weight);
         }
 
-        let mut gradient = Self {
-            cloud,
-            origin,
-            weights,
-            through_mean: vec![0.0; cloud.width()],
-        };
+        let mut gradient = Self { cloud, origin, weights, through_mean: vec![0.0; cloud.width()] };
         if options.center {
             let mut mean = vec![0.0; cloud.width()];
             for row in (0..cloud.len()).filter(|&row| gradient.weights[row] > 0.0) {

@@ -68,12 +68,7 @@ fn row_means_in<T: Real>(pair: Pair, scales: Scales, stop: Stop) -> Result<Vec<f
         stop,
         |tile, x, y| {
             let columns = tile.columns.len();
-            Arch::new().dispatch(GapSums {
-                x,
-                y,
-                columns,
-                units,
-            })
+            Arch::new().dispatch(GapSums { x, y, columns, units })
         },
         |tile, (rows, columns)| {
             if tile.is_mirrored() {

@@ -78,11 +78,7 @@ impl Filtration {
             }
             graph.toggle(event.edge);
         }
-        Ok(Self {
-            points,
-            events,
-            apexes,
-        })
+        Ok(Self { points, events, apexes })
     }
 
     fn first_apex(&self, event: &Event) -> Option<usize> {

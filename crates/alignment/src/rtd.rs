@@ -34,10 +34,8 @@ pub fn rtd(pair: Pair, sample: i64, trials: i64, seed: u64, stop: Stop) -> Resul
     let mut total = 0.0;
     for _ in 0..trials {
         let rows = index::sample(&mut random, pair.rows(), size).into_vec();
-        let (x, y) = rayon::join(
-            || distances(pair.x, &rows, stop),
-            || distances(pair.y, &rows, stop),
-        );
+        let (x, y) =
+            rayon::join(|| distances(pair.x, &rows, stop), || distances(pair.y, &rows, stop));
         let (x, y) = (x?, y?);
         let scales = Scales::new(scale(&x), scale(&y))?;
         let (x, y) = (x / scales.x, y / scales.y);

@@ -50,10 +50,7 @@ impl Quantile {
 
     pub(crate) fn of(self, values: &[f64]) -> f64 {
         let statistics = self.statistics(values);
-        statistics
-            .iter()
-            .map(|(value, weight)| value * weight)
-            .sum()
+        statistics.iter().map(|(value, weight)| value * weight).sum()
     }
 }
 

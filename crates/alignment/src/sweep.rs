@@ -56,15 +56,11 @@ pub(crate) fn upper_triangle<T: Real, Output: Send>(
     mut merge: impl FnMut(Tile, Output),
 ) -> Result<()> {
     const { assert!(BLOCK.is_multiple_of(STRIP)) };
-    let diagonal = pieces(0..pair.rows(), STRIP).map(|columns| Tile {
-        rows: columns.clone(),
-        columns,
-    });
+    let diagonal =
+        pieces(0..pair.rows(), STRIP).map(|columns| Tile { rows: columns.clone(), columns });
     let above = pieces(0..pair.rows(), BLOCK).flat_map(|block| {
-        pieces(block.start + STRIP..pair.rows(), STRIP).map(move |columns| Tile {
-            rows: block.start..block.end.min(columns.start),
-            columns,
-        })
+        pieces(block.start + STRIP..pair.rows(), STRIP)
+            .map(move |columns| Tile { rows: block.start..block.end.min(columns.start), columns })
     });
     in_order(
         diagonal.chain(above),

@@ -34,16 +34,8 @@ fn belongs(
     if !page.is(Kind::SIGNATURES, bucket.id) {
         return Ok(false);
     }
-    ensure(
-        position < CHAIN_LIMIT,
-        block,
-        "a bucket's chain does not end",
-    )?;
-    ensure(
-        usize::from(page.count) <= per_page(hash),
-        block,
-        "the page has too many entries",
-    )?;
+    ensure(position < CHAIN_LIMIT, block, "a bucket's chain does not end")?;
+    ensure(usize::from(page.count) <= per_page(hash), block, "the page has too many entries")?;
     Ok(true)
 }
 
@@ -73,11 +65,7 @@ impl<P: Pages> Index<P> {
     pub(crate) fn own_bucket(&self, bucket: Bucket) -> Result<Option<OwnedBucket<'_, P>>> {
         let head = self.pages.lock(bucket.head)?;
         let exists = belongs(&head, &self.hash, bucket, bucket.head, 0)?;
-        Ok(exists.then(|| OwnedBucket {
-            index: self,
-            bucket,
-            chain: vec![(bucket.head, head)],
-        }))
+        Ok(exists.then(|| OwnedBucket { index: self, bucket, chain: vec![(bucket.head, head)] }))
     }
 
     /// Writes the pages of a new bucket. Until it is listed, they are orphans for VACUUM to free.
@@ -96,11 +84,7 @@ impl<P: Pages> Index<P> {
             });
             next = block;
         }
-        Ok(NewListing {
-            id,
-            head: next,
-            region: self.hash.enclose(entries),
-        })
+        Ok(NewListing { id, head: next, region: self.hash.enclose(entries) })
     }
 }
 
@@ -122,13 +106,7 @@ impl<P: Pages> OwnedBucket<'_, P> {
         let block = self.last().next;
         if block != NO_BLOCK {
             let page = self.index.pages.lock(block)?;
-            if !belongs(
-                &page,
-                &self.index.hash,
-                self.bucket,
-                block,
-                self.chain.len(),
-            )? {
+            if !belongs(&page, &self.index.hash, self.bucket, block, self.chain.len())? {
                 return Err(self.bucket.lost());
             }
             self.chain.push((block, page));
@@ -154,10 +132,7 @@ impl<P: Pages> OwnedBucket<'_, P> {
             return Ok(false);
         }
 
-        self.widen(Signature {
-            rounding: entry.0.rounding,
-            codes: entry.1,
-        })?;
+        self.widen(Signature { rounding: entry.0.rounding, codes: entry.1 })?;
         let (_, last) = self.chain.last_mut().expect("the first page is locked");
         if is_full(last) {
             let (block, mut page) = self.index.allocate();
@@ -176,20 +151,14 @@ impl<P: Pages> OwnedBucket<'_, P> {
         let page = self.index.pages.read(self.bucket.slot.block)?;
         let mut region = self.index.listing(&page, self.bucket)?.region.to_owned();
         drop(page);
-        if self.index.hash.widen(&mut region, signature) {
-            self.set_region(region)
-        } else {
-            Ok(())
-        }
+        if self.index.hash.widen(&mut region, signature) { self.set_region(region) } else { Ok(()) }
     }
 
     fn set_region(&self, region: Region) -> Result<()> {
         let (Index { pages, hash, .. }, Bucket { id, head, slot }) = (self.index, self.bucket);
         let mut page = pages.lock(slot.block)?;
         self.index.listing(&page, self.bucket)?;
-        pages.change([&mut page], |[page]| {
-            NewListing { id, head, region }.write(page, hash, slot)
-        });
+        pages.change([&mut page], |[page]| NewListing { id, head, region }.write(page, hash, slot));
         Ok(())
     }
 
@@ -208,15 +177,12 @@ impl<P: Pages> OwnedBucket<'_, P> {
         let mut first = 0;
         for (_, page) in &mut self.chain {
             let count = u32::from(page.count);
-            let doomed = (0..count)
-                .rev()
-                .filter(|at| positions.binary_search(&(first + at)).is_err());
+            let doomed =
+                (0..count).rev().filter(|at| positions.binary_search(&(first + at)).is_err());
             let doomed: Vec<_> = doomed.collect();
             if !doomed.is_empty() {
                 pages.change([page], |[page]| {
-                    doomed
-                        .iter()
-                        .for_each(|&at| entries::swap_remove(page, hash, at as usize));
+                    doomed.iter().for_each(|&at| entries::swap_remove(page, hash, at as usize));
                 });
             }
             first += count;
@@ -230,17 +196,11 @@ impl<P: Pages> OwnedBucket<'_, P> {
         let blocks: Vec<Block> = self.chain.iter().map(|&(block, _)| block).collect();
         // From here on, readers that have passed the first page need not wait.
         self.chain.truncate(1);
-        let Self {
-            index,
-            bucket,
-            mut chain,
-        } = self;
+        let Self { index, bucket, mut chain } = self;
         let (Index { pages, hash, .. }, slot) = (index, bucket.slot);
 
         let write = |entries: Option<&Entries>| {
-            entries
-                .map(|e| index.write_bucket(e.as_slice()))
-                .transpose()
+            entries.map(|e| index.write_bucket(e.as_slice())).transpose()
         };
         let (heir, sibling) = (write(heir)?, write(sibling)?);
         let retire = |head: &mut Page, listed: &mut Page| {
@@ -263,9 +223,7 @@ impl<P: Pages> OwnedBucket<'_, P> {
                 pages.change([head, &mut listed], |[head, listed]| retire(head, listed));
                 break;
             };
-            let mut later = (vacant != slot.block)
-                .then(|| pages.lock(vacant))
-                .transpose()?;
+            let mut later = (vacant != slot.block).then(|| pages.lock(vacant)).transpose()?;
             let Some(vacancy) =
                 directory::vacancy(later.as_deref().unwrap_or(&listed), hash, vacant)
             else {
@@ -286,8 +244,6 @@ impl<P: Pages> OwnedBucket<'_, P> {
         drop(chain);
 
         pages.note_room(bucket.head, crate::space::WHOLE_PAGE);
-        blocks[1..]
-            .iter()
-            .try_for_each(|&block| index.free_page_of(bucket.id, block))
+        blocks[1..].iter().try_for_each(|&block| index.free_page_of(bucket.id, block))
     }
 }

@@ -157,11 +157,7 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
         let (hash, pause) = (&self.index.hash.clone(), &|| self.index.pages.pause());
         let count = (2 * file.len).div_ceil(self.budget).min(FILE_FAN_OUT);
         let fits = file.len <= self.budget;
-        let wanted = if fits {
-            file.len
-        } else {
-            (count * SAMPLE_PER_CENTRE * 8).min(self.budget)
-        };
+        let wanted = if fits { file.len } else { (count * SAMPLE_PER_CENTRE * 8).min(self.budget) };
         let stride = file.len.div_ceil(wanted);
         let mut sample = Entries::new(hash);
         file.read(hash, pause, |number, entry| {
@@ -181,24 +177,12 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
         drop(sample);
         let mut parts: Vec<Option<Spill<F>>> = (0..count).map(|_| None).collect();
         file.read(hash, pause, |number, (entry, codes)| {
-            let signature = Signature {
-                rounding: entry.rounding,
-                codes,
-            };
-            let part = if deal {
-                number % count
-            } else {
-                partition.part_of(signature)
-            };
-            parts[part]
-                .get_or_insert_with(|| Spill::new((self.temporary)()))
-                .push((entry, codes));
+            let signature = Signature { rounding: entry.rounding, codes };
+            let part = if deal { number % count } else { partition.part_of(signature) };
+            parts[part].get_or_insert_with(|| Spill::new((self.temporary)())).push((entry, codes));
         });
         drop((file, partition));
-        parts
-            .into_iter()
-            .flatten()
-            .try_for_each(|part| self.divide_file(part, depth + 1, progress))
+        parts.into_iter().flatten().try_for_each(|part| self.divide_file(part, depth + 1, progress))
     }
 
     fn divide(
@@ -219,9 +203,7 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
             return parts.try_for_each(|part| self.add_bucket(&entries.select(part), progress));
         };
         // Parts are uneven, so aim well below a bucket's capacity.
-        let count = (3 * members.len())
-            .div_ceil(2 * capacity(hash))
-            .min(FAN_OUT);
+        let count = (3 * members.len()).div_ceil(2 * capacity(hash)).min(FAN_OUT);
         let mut centres = Centres::train(layout, entries.as_slice(), members, count, pause);
         if centres.len() == 1 || depth >= MAX_DEPTH {
             let mut parts = members.chunks(capacity(hash));
@@ -235,9 +217,7 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
         }
         drop(centres);
         parts.retain(|part| !part.is_empty());
-        parts
-            .into_iter()
-            .try_for_each(|part| self.divide(entries, &part, depth + 1, progress))
+        parts.into_iter().try_for_each(|part| self.divide(entries, &part, depth + 1, progress))
     }
 
     fn add_bucket(&mut self, entries: &Entries, progress: &dyn Fn(u64)) -> Result<()> {
@@ -284,9 +264,7 @@ impl<F: Read + Write + Seek> Spill<F> {
         let (mut entry, mut codes) = (Entry::zeroed(), vec![0; hash.bytes()]);
         for number in 0..self.len {
             pause();
-            self.file
-                .read_exact(bytes_of_mut(&mut entry))
-                .expect(INFALLIBLE);
+            self.file.read_exact(bytes_of_mut(&mut entry)).expect(INFALLIBLE);
             self.file.read_exact(&mut codes).expect(INFALLIBLE);
             visit(number, (entry, &codes));
         }

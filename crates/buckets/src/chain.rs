@@ -36,8 +36,7 @@ impl<P: Pages> Index<P> {
     pub(crate) fn create_directory(&self) -> Result<()> {
         assert_eq!(self.pages.extend(), Slot::FIRST.block);
         let mut page = self.pages.lock(Slot::FIRST.block)?;
-        self.pages
-            .change([&mut page], |[page]| page.reset(Kind::DIRECTORY, 0));
+        self.pages.change([&mut page], |[page]| page.reset(Kind::DIRECTORY, 0));
         Ok(())
     }
 
@@ -75,9 +74,7 @@ impl<P: Pages> Index<P> {
         let mut last = self.pages.lock(block)?;
         if last.next == NO_BLOCK {
             let (added, mut page) = self.allocate();
-            self.pages.change([&mut last, &mut page], |[last, page]| {
-                append(last, page, added)
-            });
+            self.pages.change([&mut last, &mut page], |[last, page]| append(last, page, added));
         }
         Ok(())
     }

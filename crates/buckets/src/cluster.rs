@@ -36,15 +36,10 @@ impl Centres {
         let sample = members.choose_multiple(&mut rng, (count * SAMPLE_PER_CENTRE).max(256));
         let sample: Vec<_> = sample.map(|&at| entries.signature(at as usize)).collect();
         // A few huge graphs should saturate, not flatten all the others.
-        let mut scales: Vec<_> = sample
-            .iter()
-            .map(|signature| signature.rounding.scale)
-            .collect();
+        let mut scales: Vec<_> = sample.iter().map(|signature| signature.rounding.scale).collect();
         let scale = *scales.select_nth_unstable(sample.len() * 19 / 20).1;
-        let points: Vec<u8> = sample
-            .iter()
-            .flat_map(|&point| layout.rescale(point, scale))
-            .collect();
+        let points: Vec<u8> =
+            sample.iter().flat_map(|&point| layout.rescale(point, scale)).collect();
 
         let mut centres = Self {
             layout: layout.clone(),
@@ -75,11 +70,9 @@ impl Centres {
                 break;
             }
             let mut left = rng.random_range(0..total);
-            let drawn = gaps.iter().position(|&gap| {
-                left.checked_sub(gap.into())
-                    .map(|rest| left = rest)
-                    .is_none()
-            });
+            let drawn = gaps
+                .iter()
+                .position(|&gap| left.checked_sub(gap.into()).map(|rest| left = rest).is_none());
             let centre = points[drawn.expect("the draw is below the total")];
             self.codes.extend_from_slice(centre);
             for (gap, point) in gaps.iter_mut().zip(&points) {
@@ -100,10 +93,7 @@ impl Centres {
                 .zip(point)
                 .for_each(|(sum, &code)| *sum += u32::from(code));
         }
-        let centres = self
-            .codes
-            .chunks_exact_mut(bytes)
-            .zip(sums.chunks_exact(bytes));
+        let centres = self.codes.chunks_exact_mut(bytes).zip(sums.chunks_exact(bytes));
         for ((centre, sums), count) in centres.zip(counts).filter(|&(_, count)| count > 0) {
             centre
                 .iter_mut()
@@ -114,10 +104,7 @@ impl Centres {
 
     fn load(&mut self, signature: Signature) {
         let codes = self.layout.rescale(signature, self.scale);
-        self.point
-            .iter_mut()
-            .zip(codes)
-            .for_each(|(held, code)| *held = code);
+        self.point.iter_mut().zip(codes).for_each(|(held, code)| *held = code);
     }
 
     pub fn nearest(&mut self, signature: Signature) -> usize {
@@ -138,19 +125,13 @@ pub(crate) fn bisect(layout: &Layout, entries: EntrySlice) -> [Vec<u32>; 2] {
             .codes
             .chunks_exact(layout.bytes())
             .map(|centre| i64::from(layout.nearest(centres.isa, &centres.point, centre).1));
-        gaps.next()
-            .zip(gaps.next())
-            .map_or(0, |(first, second)| first - second)
+        gaps.next().zip(gaps.next()).map_or(0, |(first, second)| first - second)
     };
     let leanings: Vec<_> = (0..count).map(&mut leaning).collect();
     members.sort_by_key(|&at| leanings[at as usize]);
 
     let least = count.div_ceil(8);
-    let cut = leanings
-        .iter()
-        .filter(|&&leaning| leaning < 0)
-        .count()
-        .clamp(least, count - least);
+    let cut = leanings.iter().filter(|&&leaning| leaning < 0).count().clamp(least, count - least);
     let second = members.split_off(cut);
     // Ties go to the first of two equal centres: give that the emptier bucket.
     [members, second]

@@ -23,14 +23,8 @@ pub(crate) struct CopyPlace {
 
 impl CopyPlace {
     /// The copy would not fit a page.
-    pub const TOO_LARGE: Self = Self {
-        offset: 0,
-        block: NO_BLOCK,
-    };
-    pub const NULL: Self = Self {
-        offset: 1,
-        block: NO_BLOCK,
-    };
+    pub const TOO_LARGE: Self = Self { offset: 0, block: NO_BLOCK };
+    pub const NULL: Self = Self { offset: 1, block: NO_BLOCK };
 
     pub fn exists(self) -> bool {
         self.block != NO_BLOCK
@@ -53,9 +47,7 @@ const HEADER_BYTES: usize = size_of::<Header>();
 
 impl Header {
     fn read(page: &Page, offset: usize) -> Option<Self> {
-        page.body
-            .get(offset..offset + HEADER_BYTES)
-            .map(pod_read_unaligned)
+        page.body.get(offset..offset + HEADER_BYTES).map(pod_read_unaligned)
     }
 
     fn write(self, page: &mut Page, offset: usize) {
@@ -63,18 +55,11 @@ impl Header {
     }
 
     fn hole(length: usize) -> Self {
-        Self {
-            length: length as u16,
-            ..Self::zeroed()
-        }
+        Self { length: length as u16, ..Self::zeroed() }
     }
 
     fn room(self) -> usize {
-        if self.nodes == 0 {
-            self.length.into()
-        } else {
-            0
-        }
+        if self.nodes == 0 { self.length.into() } else { 0 }
     }
 }
 
@@ -90,11 +75,7 @@ pub(crate) fn find(page: &Page, offset: usize, row: RowId, width: usize) -> Opti
     let bytes = usize::from(header.nodes) * copy::row_bytes(width);
     let codes = page.body[offset + HEADER_BYTES..].get(..bytes)?;
     let found = page.kind == Kind::COPIES && header.row == row && header.nodes > 0;
-    found.then_some(ByteMatrix {
-        rounding: header.rounding,
-        signed: header.signed != 0,
-        codes,
-    })
+    found.then_some(ByteMatrix { rounding: header.rounding, signed: header.signed != 0, codes })
 }
 
 /// The records of a page, holes too, with their offsets.
@@ -104,19 +85,11 @@ impl Records {
     pub fn of(page: &Page, block: Block) -> Result<Self> {
         let (mut records, mut offset) = (Vec::with_capacity(32), 0);
         while let Some(header) = Header::read(page, offset) {
-            ensure(
-                usize::from(header.length) >= HEADER_BYTES,
-                block,
-                "a copy is too short",
-            )?;
+            ensure(usize::from(header.length) >= HEADER_BYTES, block, "a copy is too short")?;
             records.push((offset, header));
             offset += usize::from(header.length);
         }
-        ensure(
-            offset == BODY_BYTES,
-            block,
-            "the copies do not fill their page",
-        )?;
+        ensure(offset == BODY_BYTES, block, "the copies do not fill their page")?;
         Ok(Self(records))
     }
 
@@ -126,11 +99,7 @@ impl Records {
 
     /// The largest hole.
     fn room(&self) -> usize {
-        self.0
-            .iter()
-            .map(|(_, header)| header.room())
-            .max()
-            .unwrap_or(0)
+        self.0.iter().map(|(_, header)| header.room()).max().unwrap_or(0)
     }
 }
 
@@ -143,16 +112,10 @@ impl<P: Pages> Index<P> {
         recent: &mut Option<Block>,
     ) -> Result<CopyPlace> {
         let Some(graph) = graph.filter(|graph| fits(graph.dim())) else {
-            return Ok(if graph.is_some() {
-                CopyPlace::TOO_LARGE
-            } else {
-                CopyPlace::NULL
-            });
+            return Ok(if graph.is_some() { CopyPlace::TOO_LARGE } else { CopyPlace::NULL });
         };
         let mut codes = Vec::new();
-        let ByteMatrix {
-            rounding, signed, ..
-        } = copy::encode(graph, &mut codes);
+        let ByteMatrix { rounding, signed, .. } = copy::encode(graph, &mut codes);
         let needed = HEADER_BYTES + codes.len();
 
         loop {
@@ -196,10 +159,7 @@ impl<P: Pages> Index<P> {
                 self.pages.note_room(block, spare.unwrap_or(0));
             }
             *recent = Some(block);
-            return Ok(CopyPlace {
-                offset: offset as u16,
-                block,
-            });
+            return Ok(CopyPlace { offset: offset as u16, block });
         }
     }
 
@@ -227,10 +187,7 @@ impl<P: Pages> Index<P> {
         let emptied = records.room() == BODY_BYTES;
         if changed {
             self.pages.change([page], |[page]| {
-                records
-                    .0
-                    .iter()
-                    .for_each(|&(offset, header)| header.write(page, offset));
+                records.0.iter().for_each(|&(offset, header)| header.write(page, offset));
                 if emptied {
                     page.kind = Kind::FREE;
                 }

@@ -24,10 +24,7 @@ pub(crate) struct Slot {
 
 impl Slot {
     /// This one is never vacated, so there is always a bucket to insert into.
-    pub const FIRST: Self = Self {
-        block: 1,
-        number: 0,
-    };
+    pub const FIRST: Self = Self { block: 1, number: 0 };
 }
 
 /// A bucket as the directory once showed it. It may have been replaced since.
@@ -71,25 +68,12 @@ impl<'a> Listing<'a> {
     #[inline]
     pub fn read(page: &'a Page, hash: &Hash, slot: Slot) -> Self {
         let (header, codes) = parts(hash, slot.number);
-        let Header {
-            id,
-            head,
-            box_scale,
-            centre_scale,
-            radius,
-        } = *from_bytes(&page.body[header]);
+        let Header { id, head, box_scale, centre_scale, radius } = *from_bytes(&page.body[header]);
         let (centre, sides) = page.body[codes].split_at(hash.bytes());
         let (low, high) = sides.split_at(hash.bytes());
         Self {
             bucket: Bucket { id, head, slot },
-            region: Region {
-                box_scale,
-                low,
-                high,
-                centre_scale,
-                centre,
-                radius,
-            },
+            region: Region { box_scale, low, high, centre_scale, centre, radius },
         }
     }
 }
@@ -104,21 +88,9 @@ pub(crate) struct NewListing {
 impl NewListing {
     pub fn write(&self, page: &mut Page, hash: &Hash, slot: Slot) {
         let (header, codes) = parts(hash, slot.number);
-        let Region {
-            box_scale,
-            ref low,
-            ref high,
-            centre_scale,
-            ref centre,
-            radius,
-        } = self.region;
-        *from_bytes_mut(&mut page.body[header]) = Header {
-            id: self.id,
-            head: self.head,
-            box_scale,
-            centre_scale,
-            radius,
-        };
+        let Region { box_scale, ref low, ref high, centre_scale, ref centre, radius } = self.region;
+        *from_bytes_mut(&mut page.body[header]) =
+            Header { id: self.id, head: self.head, box_scale, centre_scale, radius };
         page.body[codes].copy_from_slice(&[&centre[..], low, high].concat());
     }
 }
@@ -185,16 +157,8 @@ impl<P: Pages> Index<P> {
     /// Checks the directory page of a bucket that the caller owns.
     pub(crate) fn listing<'a>(&self, page: &'a Page, bucket: Bucket) -> Result<Listing<'a>> {
         let listing = Listing::read(page, &self.hash, bucket.slot);
-        ensure(
-            page.kind == Kind::DIRECTORY,
-            bucket.slot.block,
-            OUT_OF_PLACE,
-        )?;
-        ensure(
-            listing.bucket == bucket,
-            bucket.slot.block,
-            "a bucket's slot is not its own",
-        )?;
+        ensure(page.kind == Kind::DIRECTORY, bucket.slot.block, OUT_OF_PLACE)?;
+        ensure(listing.bucket == bucket, bucket.slot.block, "a bucket's slot is not its own")?;
         Ok(listing)
     }
 }
@@ -219,10 +183,7 @@ impl Tour {
         self.known.sort_unstable();
         index.read_directory(|listing| {
             listed = listed.or(gone.filter(|gone| gone.id == listing.bucket.id));
-            if self.known[..earlier]
-                .binary_search(&listing.bucket.id)
-                .is_err()
-            {
+            if self.known[..earlier].binary_search(&listing.bucket.id).is_err() {
                 self.known.push(listing.bucket.id);
                 visit(listing);
             }
@@ -240,9 +201,6 @@ impl Tour {
 impl Bucket {
     /// The error for a bucket that the directory lists though its pages are gone.
     pub fn lost(self) -> crate::Error {
-        crate::Error::Damaged {
-            block: self.head,
-            fault: "a bucket has lost a page",
-        }
+        crate::Error::Damaged { block: self.head, fault: "a bucket has lost a page" }
     }
 }

@@ -60,18 +60,11 @@ impl<'a> EntrySlice<'a> {
     pub fn of(page: &'a Page, hash: &Hash) -> Self {
         let (count, bytes) = (usize::from(page.count), hash.bytes());
         let entries = cast_slice(&page.body[..count * size_of::<Entry>()]);
-        Self {
-            entries,
-            codes: &page.body[codes_start(hash)..][..count * bytes],
-            bytes,
-        }
+        Self { entries, codes: &page.body[codes_start(hash)..][..count * bytes], bytes }
     }
 
     pub fn get(self, at: usize) -> (Entry, &'a [u8]) {
-        (
-            self.entries[at],
-            &self.codes[at * self.bytes..][..self.bytes],
-        )
+        (self.entries[at], &self.codes[at * self.bytes..][..self.bytes])
     }
 
     pub fn signature(self, at: usize) -> Signature<'a> {
@@ -80,16 +73,12 @@ impl<'a> EntrySlice<'a> {
     }
 
     pub fn iter(self) -> impl Iterator<Item = (Entry, &'a [u8])> {
-        self.entries
-            .iter()
-            .copied()
-            .zip(self.codes.chunks_exact(self.bytes))
+        self.entries.iter().copied().zip(self.codes.chunks_exact(self.bytes))
     }
 
     #[inline(always)]
     pub fn signatures(self) -> impl Iterator<Item = Signature<'a>> {
-        self.iter()
-            .map(|(Entry { rounding, .. }, codes)| Signature { rounding, codes })
+        self.iter().map(|(Entry { rounding, .. }, codes)| Signature { rounding, codes })
     }
 }
 
@@ -129,11 +118,7 @@ pub(crate) struct Entries {
 
 impl Entries {
     pub fn new(hash: &Hash) -> Self {
-        Self {
-            entries: Vec::new(),
-            codes: Vec::new(),
-            bytes: hash.bytes(),
-        }
+        Self { entries: Vec::new(), codes: Vec::new(), bytes: hash.bytes() }
     }
 
     pub fn len(&self) -> usize {
@@ -150,20 +135,12 @@ impl Entries {
     }
 
     pub fn as_slice(&self) -> EntrySlice<'_> {
-        EntrySlice {
-            entries: &self.entries,
-            codes: &self.codes,
-            bytes: self.bytes,
-        }
+        EntrySlice { entries: &self.entries, codes: &self.codes, bytes: self.bytes }
     }
 
     /// The entries at these positions.
     pub fn select(&self, positions: &[u32]) -> Self {
-        let mut selected = Self {
-            entries: Vec::new(),
-            codes: Vec::new(),
-            bytes: self.bytes,
-        };
+        let mut selected = Self { entries: Vec::new(), codes: Vec::new(), bytes: self.bytes };
         selected.extend(positions.iter().map(|&at| self.as_slice().get(at as usize)));
         selected
     }

@@ -22,9 +22,5 @@ pub enum Error {
 
 /// Fails unless `sound`.
 pub(crate) fn ensure(sound: bool, block: Block, fault: &'static str) -> Result<()> {
-    if sound {
-        Ok(())
-    } else {
-        Err(Error::Damaged { block, fault })
-    }
+    if sound { Ok(()) } else { Err(Error::Damaged { block, fault }) }
 }

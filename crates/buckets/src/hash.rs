@@ -55,18 +55,10 @@ impl Hash {
                     graph.map_or_else(|| vec![0.0; layout.bytes()], |graph| layout.sums(graph));
                 let mut codes = vec![0; layout.bytes()];
                 let rounding = layout.encode(&sums, &mut codes);
-                Hashed {
-                    rounding,
-                    codes,
-                    sums,
-                }
+                Hashed { rounding, codes, sums }
             }
             Self::Fourier(fourier) => Hashed {
-                codes: fourier
-                    .keys(graph)
-                    .into_iter()
-                    .flat_map(Key::bytes)
-                    .collect(),
+                codes: fourier.keys(graph).into_iter().flat_map(Key::bytes).collect(),
                 ..Hashed::default()
             },
         }
@@ -82,10 +74,7 @@ impl Hash {
 
     /// The rows that these entries count for.
     pub fn rows(&self, entries: EntrySlice) -> u64 {
-        entries
-            .iter()
-            .filter(|(_, codes)| self.table(codes) == 0)
-            .count() as u64
+        entries.iter().filter(|(_, codes)| self.table(codes) == 0).count() as u64
     }
 
     /// A tight region that holds these entries.
@@ -136,13 +125,9 @@ impl Hash {
     /// Learns from a sample, which has some entries, how to divide their like in up to `count` parts.
     pub fn partition(&self, sample: EntrySlice, count: usize, pause: &dyn Fn()) -> Partition {
         match self {
-            Self::Sorted(layout) => Partition::Centres(Centres::train(
-                layout,
-                sample,
-                &all_of(sample),
-                count,
-                pause,
-            )),
+            Self::Sorted(layout) => {
+                Partition::Centres(Centres::train(layout, sample, &all_of(sample), count, pause))
+            }
             Self::Fourier(_) => Partition::Ranges(keys::quantiles(sample, count)),
         }
     }

@@ -44,16 +44,8 @@ impl Meta {
         if self.hash == SORTED {
             return Ok(Hash::Sorted(Layout::new(self.width as usize)));
         }
-        ensure(
-            self.hash == FOURIER,
-            META_BLOCK,
-            "the hash is of no known kind",
-        )?;
-        ensure(
-            self.fourier.are_valid(),
-            META_BLOCK,
-            "a parameter of the hash is out of range",
-        )?;
+        ensure(self.hash == FOURIER, META_BLOCK, "the hash is of no known kind")?;
+        ensure(self.fourier.are_valid(), META_BLOCK, "a parameter of the hash is out of range")?;
         Ok(Hash::Fourier(Arc::new(Fourier::new(self.fourier))))
     }
 
@@ -77,26 +69,15 @@ pub struct Index<P> {
 
 impl<P: Pages> Index<P> {
     pub fn open(pages: P) -> Result<Self> {
-        let (kind, meta) = pages
-            .read(META_BLOCK)
-            .map(|page| (page.kind, *Meta::of(&page)))?;
-        ensure(
-            kind == Kind::META && meta.magic == MAGIC,
-            META_BLOCK,
-            "it is not a metapage",
-        )?;
+        let (kind, meta) = pages.read(META_BLOCK).map(|page| (page.kind, *Meta::of(&page)))?;
+        ensure(kind == Kind::META && meta.magic == MAGIC, META_BLOCK, "it is not a metapage")?;
         if meta.version != FORMAT_VERSION {
             return Err(Error::UnknownVersion(meta.version));
         }
         let in_range = (1..=MAX_WIDTH as u64).contains(&meta.width);
         ensure(in_range, META_BLOCK, "the width is out of range")?;
         let width = meta.width as usize;
-        Ok(Self {
-            pages,
-            width,
-            hash: meta.hash()?,
-            nonce: meta.nonce,
-        })
+        Ok(Self { pages, width, hash: meta.hash()?, nonce: meta.nonce })
     }
 
     /// Writes the metapage to empty storage.
@@ -147,10 +128,7 @@ impl<P: Pages> Index<P> {
     /// Checks that the index can hold, or be searched for, a matrix of this (nodes, width).
     pub fn admit(&self, (nodes, width): (usize, usize)) -> Result<()> {
         if width != self.width {
-            return Err(Error::WrongWidth {
-                index: self.width,
-                matrix: width,
-            });
+            return Err(Error::WrongWidth { index: self.width, matrix: width });
         }
         Ok(transport::check_pair((nodes, width), (1, width))?)
     }
@@ -171,14 +149,8 @@ impl<P: Pages> Index<P> {
     pub(crate) fn take_bucket_id(&self) -> Result<u64> {
         let mut page = self.pages.lock(META_BLOCK)?;
         let id = Meta::of(&page).next_bucket;
-        ensure(
-            (1..u64::MAX).contains(&id),
-            META_BLOCK,
-            "the next bucket's id is out of range",
-        )?;
-        self.pages.change([&mut page], |[page]| {
-            Meta::of_mut(page).next_bucket = id + 1
-        });
+        ensure((1..u64::MAX).contains(&id), META_BLOCK, "the next bucket's id is out of range")?;
+        self.pages.change([&mut page], |[page]| Meta::of_mut(page).next_bucket = id + 1);
         Ok(id)
     }
 }

@@ -30,10 +30,7 @@ impl<P: Pages> Index<P> {
             self.admit(graph.dim())?;
         }
         let (hashed, copy) = (hash.of(graph), self.store_copy(row, graph, copy_page)?);
-        let entry = Entry {
-            candidate: Candidate { row, copy },
-            rounding: hashed.rounding,
-        };
+        let entry = Entry { candidate: Candidate { row, copy }, rounding: hashed.rounding };
         Ok((entry, hashed))
     }
 }
@@ -47,10 +44,7 @@ impl Writer {
         graph: Option<ArrayView2<f32>>,
     ) -> Result<()> {
         if self.nonce != index.nonce {
-            *self = Self {
-                nonce: index.nonce,
-                ..Self::default()
-            };
+            *self = Self { nonce: index.nonce, ..Self::default() };
         }
         let hash = self.hash.get_or_insert_with(|| index.hash.clone());
         let (entry, hashed) = index.encode(hash, row, graph, &mut self.copy_page)?;

@@ -79,10 +79,7 @@ impl Checker {
     /// Reads the index, checking its structure. The snapshot must have been taken already.
     pub fn new<P: Pages>(index: &Index<P>) -> Result<Self> {
         index.shape()?;
-        let mut checker = Self {
-            witnesses: Vec::new(),
-            regions: Vec::new(),
-        };
+        let mut checker = Self { witnesses: Vec::new(), regions: Vec::new() };
         let (mut tour, mut waiting) = (Tour::default(), Vec::new());
         let noted = |listing: Listing| (listing.bucket, listing.region.to_owned());
         tour.discover(index, None, |listing| waiting.push(noted(listing)))?;
@@ -100,18 +97,12 @@ impl Checker {
             )?;
             for (entry, codes) in entries.as_slice().iter() {
                 let (row, place) = (entry.candidate.row, entry.candidate.copy);
-                let page = place
-                    .exists()
-                    .then(|| index.pages.read(place.block))
-                    .transpose()?;
+                let page = place.exists().then(|| index.pages.read(place.block)).transpose()?;
                 let copy = page
                     .as_ref()
                     .and_then(|page| copies::find(page, place.offset.into(), row, index.width));
                 let fingerprint = fingerprint(
-                    Signature {
-                        rounding: entry.rounding,
-                        codes,
-                    },
+                    Signature { rounding: entry.rounding, codes },
                     copy,
                     place == CopyPlace::NULL,
                 );
@@ -151,20 +142,12 @@ impl Checker {
         let own = &later[..later.partition_point(|witness| witness.row == row)];
         let mut tables = own.chunk_by(|a, b| a.table == b.table);
         for codes in hashed.codes.chunks_exact(index.hash.bytes()) {
-            let witnesses = tables
-                .next()
-                .filter(|found| found[0].table == index.hash.table(codes));
+            let witnesses = tables.next().filter(|found| found[0].table == index.hash.table(codes));
             require(witnesses.is_some(), "there is no entry")?;
-            let signature = Signature {
-                rounding: hashed.rounding,
-                codes,
-            };
+            let signature = Signature { rounding: hashed.rounding, codes };
             let expected = fingerprint(signature, copy, graph.is_none());
             for witness in witnesses.unwrap_or_default() {
-                require(
-                    witness.fingerprint == expected,
-                    "the signature or the copy is wrong",
-                )?;
+                require(witness.fingerprint == expected, "the signature or the copy is wrong")?;
                 let region = &self.regions[witness.bucket as usize];
                 require(
                     index.hash.holds(region, &hashed, codes),

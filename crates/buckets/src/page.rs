@@ -42,11 +42,7 @@ pub struct Page {
 
 impl Page {
     pub(crate) fn reset(&mut self, kind: Kind, owner: u64) {
-        *self = Self {
-            kind,
-            owner,
-            ..Self::zeroed()
-        };
+        *self = Self { kind, owner, ..Self::zeroed() };
     }
 
     pub(crate) fn is(&self, kind: Kind, owner: u64) -> bool {

@@ -28,11 +28,7 @@ impl Routes {
                     buckets.push((listing.bucket, listing.region.centre().rounding));
                     centres.extend_from_slice(listing.region.centre);
                 })?;
-                Ok(Self::Centres {
-                    layout: layout.clone(),
-                    buckets,
-                    centres,
-                })
+                Ok(Self::Centres { layout: layout.clone(), buckets, centres })
             }
             Hash::Fourier(_) => {
                 let mut ranges = Vec::new();
@@ -49,11 +45,7 @@ impl Routes {
     /// last whose range does not begin after its key.
     pub fn choose(&self, row: &Hashed, codes: &[u8]) -> Bucket {
         match self {
-            Self::Centres {
-                layout,
-                buckets,
-                centres,
-            } => {
+            Self::Centres { layout, buckets, centres } => {
                 let mut probe = Probe::new(Isa::default(), layout, row.sums.clone(), Costs::EDIT);
                 let centres = buckets.iter().zip(centres.chunks_exact(codes.len()));
                 let mut gaps = Vec::with_capacity(buckets.len());

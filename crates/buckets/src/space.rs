@@ -15,11 +15,7 @@ impl<P: Pages> Index<P> {
             let known = self.pages.find_room(WHOLE_PAGE);
             let block = known.inspect(|&block| self.pages.note_room(block, 0));
             let block = block.unwrap_or_else(|| self.pages.extend());
-            if let Some(page) = self
-                .pages
-                .try_lock(block)
-                .filter(|page| page.kind == Kind::FREE)
-            {
+            if let Some(page) = self.pages.try_lock(block).filter(|page| page.kind == Kind::FREE) {
                 return (block, page);
             }
         }
@@ -30,8 +26,7 @@ impl<P: Pages> Index<P> {
         let mut page = self.pages.lock(block)?;
         if page.is(Kind::SIGNATURES, bucket) {
             // The body is left as it is, to keep the WAL record small.
-            self.pages
-                .change([&mut page], |[page]| page.kind = Kind::FREE);
+            self.pages.change([&mut page], |[page]| page.kind = Kind::FREE);
             drop(page);
             self.pages.note_room(block, WHOLE_PAGE);
         }

@@ -34,8 +34,7 @@ impl<P: Pages> Index<P> {
                 Kind::SIGNATURES
                     if page.owner < first_unsettled && seen.binary_search(&page.owner).is_err() =>
                 {
-                    self.pages
-                        .change([&mut page], |[page]| page.kind = Kind::FREE);
+                    self.pages.change([&mut page], |[page]| page.kind = Kind::FREE);
                     WHOLE_PAGE
                 }
                 _ => 0,

@@ -14,12 +14,7 @@ pub fn read(input: &[u8], emit: impl FnMut(&[f32])) -> Result<Shape, Error> {
     };
     let needed = 4 * (2 + Shape::new(nodes, dims)?.values());
     if bytes != needed {
-        return Err(Error::WrongLength {
-            nodes,
-            dims,
-            needed,
-            bytes,
-        });
+        return Err(Error::WrongLength { nodes, dims, needed, bytes });
     }
 
     let mut rows = Rows::new(emit);

@@ -30,11 +30,7 @@ pub enum Error {
         "nodematrix row {row} has {found} {}, but row 1 has {expected}",
         if *.found == 1 { "value" } else { "values" }
     )]
-    Ragged {
-        row: usize,
-        found: usize,
-        expected: usize,
-    },
+    Ragged { row: usize, found: usize, expected: usize },
     #[error("nodematrix value at {0} is NULL")]
     Null(Place),
     #[error("nodematrix value at {0} is NaN")]
@@ -46,23 +42,13 @@ pub enum Error {
     #[error("nodematrix value at {0} is not a number")]
     NotNumber(Place),
     #[error("invalid input syntax for type nodematrix at {place}")]
-    Syntax {
-        place: Place,
-        expected: &'static str,
-        found: String,
-        hint: &'static str,
-    },
+    Syntax { place: Place, expected: &'static str, found: String, hint: &'static str },
     #[error("binary nodematrix has {bytes} bytes, but its header alone needs 8")]
     ShortHeader { bytes: usize },
     #[error("binary nodematrix declares a negative size, {nodes} x {dims}")]
     NegativeSize { nodes: i32, dims: i32 },
     #[error("binary nodematrix of {nodes} x {dims} needs {needed} bytes, but has {bytes}")]
-    WrongLength {
-        nodes: usize,
-        dims: usize,
-        needed: usize,
-        bytes: usize,
-    },
+    WrongLength { nodes: usize, dims: usize, needed: usize, bytes: usize },
 }
 
 impl Error {
@@ -82,9 +68,9 @@ impl Error {
     /// More about the fault, as a sentence.
     pub fn detail(&self) -> Option<String> {
         match self {
-            Self::Syntax {
-                expected, found, ..
-            } => Some(format!("Expected {expected}, but found {found}.")),
+            Self::Syntax { expected, found, .. } => {
+                Some(format!("Expected {expected}, but found {found}."))
+            }
             _ => None,
         }
     }

@@ -13,19 +13,12 @@ pub struct Rows<F> {
 impl<F: FnMut(&[f32])> Rows<F> {
     /// Starts a matrix whose rows go to `emit`.
     pub fn new(emit: F) -> Self {
-        Self {
-            emit,
-            row: Vec::new(),
-            done: None,
-        }
+        Self { emit, row: Vec::new(), done: None }
     }
 
     /// Where the next value goes.
     pub fn place(&self) -> Place {
-        Place {
-            row: self.done.map_or(0, Shape::nodes) + 1,
-            column: self.row.len() + 1,
-        }
+        Place { row: self.done.map_or(0, Shape::nodes) + 1, column: self.row.len() + 1 }
     }
 
     /// Adds a value to the current row.
@@ -68,11 +61,7 @@ impl<F: FnMut(&[f32])> Rows<F> {
         let (row, found) = (self.place().row, self.row.len());
         let expected = self.done.map_or(found, Shape::dims);
         if found != expected {
-            return Err(Error::Ragged {
-                row,
-                found,
-                expected,
-            });
+            return Err(Error::Ragged { row, found, expected });
         }
         self.done = Some(Shape::new(row, found)?);
         (self.emit)(&self.row);

@@ -9,11 +9,7 @@ const QUOTED_BYTES: usize = 32;
 
 /// Reads a matrix, passing each row to `emit`.
 pub fn read(input: &[u8], emit: impl FnMut(&[f32])) -> Result<Shape, Error> {
-    let mut parser = Parser {
-        rest: input,
-        commas: None,
-        rows: Rows::new(emit),
-    };
+    let mut parser = Parser { rest: input, commas: None, rows: Rows::new(emit) };
     parser.matrix()?;
     parser.rows.finish()
 }

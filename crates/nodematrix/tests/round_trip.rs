@@ -36,21 +36,9 @@ fn bits(values: &[f32]) -> Vec<u32> {
 }
 
 fn random_value(rng: &mut SmallRng) -> f32 {
-    const EDGES: [f32; 7] = [
-        0.0,
-        -0.0,
-        1e-45,
-        f32::MIN_POSITIVE,
-        f32::MAX,
-        f32::MIN,
-        10.0,
-    ];
+    const EDGES: [f32; 7] = [0.0, -0.0, 1e-45, f32::MIN_POSITIVE, f32::MAX, f32::MIN, 10.0];
     let any = f32::from_bits(rng.random());
-    if any.is_finite() && rng.random_ratio(9, 10) {
-        any
-    } else {
-        *EDGES.choose(rng).unwrap()
-    }
+    if any.is_finite() && rng.random_ratio(9, 10) { any } else { *EDGES.choose(rng).unwrap() }
 }
 
 fn random_matrix(rng: &mut SmallRng) -> (Shape, Vec<f32>) {
@@ -66,11 +54,7 @@ fn both_forms_keep_every_bit() {
         let (shape, values) = random_matrix(&mut rng);
         for form in [Form::Text, Form::Binary] {
             let (read_shape, read) = form.read(&form.write(shape, &values)).unwrap();
-            assert_eq!(
-                (read_shape, bits(&read)),
-                (shape, bits(&values)),
-                "{form:?}"
-            );
+            assert_eq!((read_shape, bits(&read)), (shape, bits(&values)), "{form:?}");
         }
     }
 }

@@ -135,10 +135,8 @@ impl Assignment {
         let cells = costs.row(costs.nodes);
         // Keys are not negative, so their bits sort as they do.
         let keys: &mut [u64] = bytemuck::cast_slice_mut(&mut self.keys[..costs.columns]);
-        for (column, (key, (cost, price))) in keys
-            .iter_mut()
-            .zip(cells.iter().zip(&self.prices))
-            .enumerate()
+        for (column, (key, (cost, price))) in
+            keys.iter_mut().zip(cells.iter().zip(&self.prices)).enumerate()
         {
             *key = (cost - price).to_bits() & LENGTH_BITS | column as u64;
         }
@@ -163,11 +161,8 @@ impl Assignment {
     ) -> Result<usize, Error> {
         // Slices of one known length spare the loop most of its bounds checks.
         let stride = costs.stride;
-        let (row_of, visited, closed) = (
-            &self.row_of[..stride],
-            &mut self.visited[..stride],
-            &mut self.closed[..stride],
-        );
+        let (row_of, visited, closed) =
+            (&self.row_of[..stride], &mut self.visited[..stride], &mut self.closed[..stride]);
         let mut columns = Columns {
             prices: &mut self.prices[..stride],
             tags: &self.tags[..stride],
@@ -181,9 +176,7 @@ impl Assignment {
         let (mut steps, mut closed_count) = (0, 0);
         loop {
             visited[steps as usize] = row;
-            let key = columns
-                .relax(simd, costs.row(row), offset, f64::from(steps))
-                .to_bits();
+            let key = columns.relax(simd, costs.row(row), offset, f64::from(steps)).to_bits();
             steps += 1u32;
             let column = (key & COLUMN_BITS) as usize;
             let length = f64::from_bits(key & LENGTH_BITS);

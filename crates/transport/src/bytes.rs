@@ -88,18 +88,9 @@ impl Bytes for Portable {
     #[inline(always)]
     fn gaps<const EXCESS: bool>(self, a: Block, b: Block) -> [u64; 4] {
         let gap = |at: usize| {
-            if EXCESS {
-                a[at].saturating_sub(b[at])
-            } else {
-                a[at].abs_diff(b[at])
-            }
+            if EXCESS { a[at].saturating_sub(b[at]) } else { a[at].abs_diff(b[at]) }
         };
-        [0, 8, 16, 24].map(|lane| {
-            (lane..lane + 8)
-                .map(|at| u32::from(gap(at)))
-                .sum::<u32>()
-                .into()
-        })
+        [0, 8, 16, 24].map(|lane| (lane..lane + 8).map(|at| u32::from(gap(at))).sum::<u32>().into())
     }
 
     #[inline(always)]
@@ -138,11 +129,7 @@ impl Bytes for pulp::x86::V3 {
     #[inline(always)]
     fn gaps<const EXCESS: bool>(self, a: Block, b: Block) -> [u64; 4] {
         let (a, b) = (cast(a), cast(b));
-        let floor = if EXCESS {
-            self.avx2._mm256_min_epu8(a, b)
-        } else {
-            b
-        };
+        let floor = if EXCESS { self.avx2._mm256_min_epu8(a, b) } else { b };
         cast(self.avx2._mm256_sad_epu8(a, floor))
     }
 
@@ -176,12 +163,8 @@ impl Bytes for pulp::x86::V3 {
     fn least(self, a: [u32; 8]) -> u32 {
         let [low, high]: [_; 2] = cast(a);
         let four = self.sse4_1._mm_min_epu32(low, high);
-        let two = self
-            .sse4_1
-            ._mm_min_epu32(four, self.sse2._mm_shuffle_epi32::<0b1110>(four));
-        let one = self
-            .sse4_1
-            ._mm_min_epu32(two, self.sse2._mm_shuffle_epi32::<0b01>(two));
+        let two = self.sse4_1._mm_min_epu32(four, self.sse2._mm_shuffle_epi32::<0b1110>(four));
+        let one = self.sse4_1._mm_min_epu32(two, self.sse2._mm_shuffle_epi32::<0b01>(two));
         self.sse2._mm_cvtsi128_si32(one) as u32
     }
 }

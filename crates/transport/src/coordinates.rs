@@ -30,11 +30,7 @@ pub fn coordinate_distances(
             sort_padded(graph_column, &mut stored);
             sort_padded(query_column, &mut asked);
             let pairs = asked.iter().zip(&stored);
-            costs.total(
-                pairs
-                    .map(|(&q, &c)| costs.of(f64::from(q) - f64::from(c)))
-                    .sum(),
-            )
+            costs.total(pairs.map(|(&q, &c)| costs.of(f64::from(q) - f64::from(c))).sum())
         })
         .collect()
 }

@@ -36,29 +36,18 @@ pub fn row_bytes(width: usize) -> usize {
 
 /// The copy of `matrix`, which must have under 100,000 values. It replaces what `codes` held.
 pub fn encode<'a>(matrix: ArrayView2<f32>, codes: &'a mut Vec<u8>) -> ByteMatrix<'a> {
-    assert!(
-        matrix.len() < 100_000,
-        "the rounding error must fit 16 bits"
-    );
+    assert!(matrix.len() < 100_000, "the rounding error must fit 16 bits");
     let stride = row_bytes(matrix.ncols());
     let signed = matrix.iter().any(|&value| value < 0.0);
     let zero = code_of_zero(signed);
     codes.clear();
     codes.resize(matrix.nrows() * stride, zero);
     let largest = matrix.fold(0.0, |largest, value| value.abs().max(largest));
-    let places = codes
-        .chunks_exact_mut(stride)
-        .flat_map(|row| &mut row[..matrix.ncols()]);
-    let values = matrix
-        .iter()
-        .zip(places)
-        .map(|(&value, code)| (value.into(), Axis::new(zero, 1), code));
+    let places = codes.chunks_exact_mut(stride).flat_map(|row| &mut row[..matrix.ncols()]);
+    let values =
+        matrix.iter().zip(places).map(|(&value, code)| (value.into(), Axis::new(zero, 1), code));
     let rounding = Rounding::encode(Scale::covering(largest.into(), 255 - zero), values);
-    ByteMatrix {
-        rounding,
-        signed,
-        codes,
-    }
+    ByteMatrix { rounding, signed, codes }
 }
 
 /// A query on one scale.
@@ -84,11 +73,7 @@ impl Rounded {
             let block = &mut blocks[node / LANES * groups + coordinate / GROUP][node % 2];
             block[node % LANES / 2 * GROUP + coordinate % GROUP] = code;
         }
-        Self {
-            margin,
-            blocks,
-            sum,
-        }
+        Self { margin, blocks, sum }
     }
 }
 
@@ -108,26 +93,13 @@ pub struct Probe {
 impl Probe {
     pub fn new(isa: Isa, query: ArrayView2<f32>, costs: Costs) -> Self {
         let (rounded, remainders, cells) = Default::default();
-        Self {
-            isa,
-            query: query.to_owned(),
-            costs,
-            rounded,
-            remainders,
-            cells,
-        }
+        Self { isa, query: query.to_owned(), costs, rounded, remainders, cells }
     }
 
     /// A lower bound on the distance to the graph that `copy` was made from.
     pub fn bound(&mut self, copy: ByteMatrix) -> f64 {
-        let Self {
-            isa,
-            ref query,
-            costs,
-            ref mut rounded,
-            ref mut remainders,
-            ref mut cells,
-        } = *self;
+        let Self { isa, ref query, costs, ref mut rounded, ref mut remainders, ref mut cells } =
+            *self;
         let (scale, zero) = (copy.rounding.scale, code_of_zero(copy.signed));
         let rounded = rounded[usize::from(copy.signed)]
             .get(scale, || Rounded::new(query.view(), scale, zero, costs));
@@ -144,11 +116,7 @@ impl Probe {
         let mut steps = isa.run_bytes(minima) as f64;
         if !costs.is_containment() && !costs.is_symmetric() {
             // Whatever the matching, excess less shortfall is the difference of the sums.
-            let sum: i64 = copy
-                .codes
-                .iter()
-                .map(|&code| i64::from(code) - i64::from(zero))
-                .sum();
+            let sum: i64 = copy.codes.iter().map(|&code| i64::from(code) - i64::from(zero)).sum();
             let difference = (rounded.sum - sum) as f64;
             steps = 0.5 * (costs.delete + costs.insert) * steps.max(difference.abs())
                 + 0.5 * (costs.delete - costs.insert) * difference;
@@ -198,11 +166,8 @@ impl Minima<'_> {
         let (cells, remainders) = (&mut self.cells[..rows], &mut self.remainders[..rows]);
 
         let mut total = 0;
-        for (number, query) in self
-            .query
-            .chunks_exact(groups)
-            .take(lanes.div_ceil(LANES))
-            .enumerate()
+        for (number, query) in
+            self.query.chunks_exact(groups).take(lanes.div_ceil(LANES)).enumerate()
         {
             let mut least = [u32::MAX; LANES];
             for (cells, node) in cells.iter_mut().zip(self.graph.chunks_exact(groups)) {
@@ -234,11 +199,7 @@ impl Minima<'_> {
                 let least =
                     std::array::from_fn(|lane| if used(lane) { least[lane] } else { 1 << 31 });
                 for (remainders, &cells) in remainders.iter_mut().zip(&*cells) {
-                    let held = if number == 0 {
-                        [u32::MAX; LANES]
-                    } else {
-                        *remainders
-                    };
+                    let held = if number == 0 { [u32::MAX; LANES] } else { *remainders };
                     *remainders = bytes.min(held, bytes.wrapping_sub(cells, least));
                 }
             }

@@ -69,11 +69,7 @@ impl CostMatrix {
                 finite &= self.add::<S, Shortfall>(simd, pair, insert, pace)?;
             }
         }
-        if finite {
-            Ok(())
-        } else {
-            self.fill_in_float64(pair, pace)
-        }
+        if finite { Ok(()) } else { self.fill_in_float64(pair, pace) }
     }
 
     fn reset(&mut self, pace: &mut Pace) -> Result<(), Error> {
@@ -81,9 +77,7 @@ impl CostMatrix {
         self.cells.clear();
         self.cells
             .try_reserve_exact(cells)
-            .map_err(|_| Error::OutOfMemory {
-                bytes: cells * size_of::<f64>(),
-            })?;
+            .map_err(|_| Error::OutOfMemory { bytes: cells * size_of::<f64>() })?;
         // The first touch of half a gigabyte takes long enough to need cancelling.
         while self.cells.len() < cells {
             let more = (cells - self.cells.len()).min(1 << 16);
@@ -158,9 +152,7 @@ impl CostMatrix {
             for (cell, column) in cells.iter_mut().zip(pair.larger.chunks(pair.width)) {
                 pace.advance(pair.width)?;
                 let values = row.iter().chain(std::iter::repeat(&0.0)).zip(column);
-                *cell = values
-                    .map(|(&a, &b)| pair.costs.of(f64::from(a) - f64::from(b)))
-                    .sum();
+                *cell = values.map(|(&a, &b)| pair.costs.of(f64::from(a) - f64::from(b))).sum();
             }
         }
         Ok(())

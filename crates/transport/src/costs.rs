@@ -14,16 +14,8 @@ pub struct Costs {
 }
 
 impl Costs {
-    pub const EDIT: Self = Self {
-        insert: 1.0,
-        delete: 1.0,
-        unit: 1.0,
-    };
-    pub const SUBGRAPH: Self = Self {
-        insert: 0.0,
-        delete: 1.0,
-        unit: 1.0,
-    };
+    pub const EDIT: Self = Self { insert: 1.0, delete: 1.0, unit: 1.0 };
+    pub const SUBGRAPH: Self = Self { insert: 0.0, delete: 1.0, unit: 1.0 };
 
     pub fn new(insert: f64, delete: f64) -> Result<Self, Error> {
         for (name, value) in [("insert_cost", insert), ("delete_cost", delete)] {
@@ -35,11 +27,7 @@ impl Costs {
         if unit == 0.0 {
             return Err(Error::ZeroCosts);
         }
-        Ok(Self {
-            insert: insert.abs() / unit,
-            delete: delete.abs() / unit,
-            unit,
-        })
+        Ok(Self { insert: insert.abs() / unit, delete: delete.abs() / unit, unit })
     }
 
     /// The larger of the two prices. Lower bounds are expressed in multiples of it.
@@ -61,27 +49,17 @@ impl Costs {
     /// The cost, in units, of a query value that exceeds the graph's by `difference`.
     #[inline(always)]
     pub(crate) fn of(self, difference: f64) -> f64 {
-        let price = if difference > 0.0 {
-            self.delete
-        } else {
-            self.insert
-        };
+        let price = if difference > 0.0 { self.delete } else { self.insert };
         price * difference.abs()
     }
 
     /// The prices of the opposite edit, from the graph into the query.
     pub(crate) fn reversed(self) -> Self {
-        Self {
-            insert: self.delete,
-            delete: self.insert,
-            ..self
-        }
+        Self { insert: self.delete, delete: self.insert, ..self }
     }
 
     /// Converts a number of units to the user's scale.
     pub(crate) fn total(self, units: f64) -> Result<f64, Error> {
-        Some(units * self.unit)
-            .filter(|total| total.is_finite())
-            .ok_or(Error::Overflow)
+        Some(units * self.unit).filter(|total| total.is_finite()).ok_or(Error::Overflow)
     }
 }

@@ -41,10 +41,7 @@ pub(crate) struct Axis {
 
 impl Axis {
     pub fn new(zero: u8, weight: u8) -> Self {
-        Self {
-            zero: zero.into(),
-            weight: weight.into(),
-        }
+        Self { zero: zero.into(), weight: weight.into() }
     }
 }
 
@@ -70,10 +67,7 @@ impl Rounding {
             *code = (position + 0.5) as u8;
             error += (position - f64::from(*code)).abs() * weight;
         }
-        Self {
-            scale,
-            error: error.ceil() as u16,
-        }
+        Self { scale, error: error.ceil() as u16 }
     }
 }
 
@@ -90,12 +84,7 @@ pub(crate) struct Margin {
 
 impl Margin {
     pub fn new(scale: Scale, costs: Costs) -> Self {
-        Self {
-            costs,
-            step: scale.step(),
-            beyond: 0.0,
-            error: 0.0,
-        }
+        Self { costs, step: scale.step(), beyond: 0.0, error: 0.0 }
     }
 
     /// The position of a query value on the grid, moved to the nearer end if it lies beyond.
@@ -126,11 +115,8 @@ impl Margin {
     /// The bound for stored codes that cost `steps` against those from [`Margin::encode`].
     #[inline(always)]
     pub fn bound(&self, steps: f64, stored: Rounding) -> f64 {
-        let slack = if self.costs.is_containment() {
-            0.0
-        } else {
-            self.error + f64::from(stored.error)
-        };
+        let slack =
+            if self.costs.is_containment() { 0.0 } else { self.error + f64::from(stored.error) };
         self.bound_of_steps(steps - slack)
     }
 

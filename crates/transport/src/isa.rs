@@ -26,10 +26,7 @@ impl Isa {
             #[cfg(not(target_arch = "x86_64"))]
             Some(Arch::new()),
         ];
-        std::iter::once(Arch::Scalar)
-            .chain(vector.into_iter().flatten())
-            .map(Self)
-            .collect()
+        std::iter::once(Arch::Scalar).chain(vector.into_iter().flatten()).map(Self).collect()
     }
 
     pub(crate) fn run<K: WithSimd>(self, kernel: K) -> K::Output {

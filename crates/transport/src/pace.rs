@@ -13,10 +13,7 @@ pub(crate) struct Pace<'a> {
 
 impl<'a> Pace<'a> {
     pub fn new(poll: Poll<'a>) -> Self {
-        Self {
-            poll,
-            operations: 0,
-        }
+        Self { poll, operations: 0 }
     }
 
     #[inline(always)]

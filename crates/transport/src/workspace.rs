@@ -22,15 +22,9 @@ pub struct Match {
 /// Checks that matrices of these shapes, given as (nodes, width), have a distance.
 pub fn check_pair(graph: (usize, usize), query: (usize, usize)) -> Result<(), Error> {
     if graph.1 != query.1 {
-        return Err(Error::WidthMismatch {
-            graph: graph.1,
-            query: query.1,
-        });
+        return Err(Error::WidthMismatch { graph: graph.1, query: query.1 });
     }
-    match [("graph", graph.0), ("query", query.0)]
-        .into_iter()
-        .find(|side| side.1 > MAX_NODES)
-    {
+    match [("graph", graph.0), ("query", query.0)].into_iter().find(|side| side.1 > MAX_NODES) {
         Some((side, nodes)) => Err(Error::TooManyNodes { side, nodes }),
         None => Ok(()),
     }
@@ -46,10 +40,7 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn with_isa(isa: Isa) -> Self {
-        Self {
-            isa,
-            ..Self::default()
-        }
+        Self { isa, ..Self::default() }
     }
 
     /// The cost of the cheapest matching, to within 5e-6 of its size.
@@ -100,44 +91,21 @@ impl Workspace {
         // same problem and a symmetric distance is symmetric to the bit.
         let query_is_smaller = (query.len(), query) <= (graph.len(), graph);
         let pair = if query_is_smaller {
-            Pair {
-                smaller: query,
-                larger: graph,
-                width,
-                costs,
-            }
+            Pair { smaller: query, larger: graph, width, costs }
         } else {
-            Pair {
-                smaller: graph,
-                larger: query,
-                width,
-                costs: costs.reversed(),
-            }
+            Pair { smaller: graph, larger: query, width, costs: costs.reversed() }
         };
 
         let matrix = Borrowed(&mut self.matrix);
         let assignment = &mut self.assignment;
-        let row_of = self.isa.run(Solve {
-            matrix: matrix.0,
-            assignment,
-            pair,
-            poll,
-        })?;
+        let row_of = self.isa.run(Solve { matrix: matrix.0, assignment, pair, poll })?;
         for (column, &row) in row_of.iter().enumerate() {
             let cost = matrix.0.row(row)[column];
             let (smaller, larger) = ((row < matrix.0.nodes).then_some(row), Some(column));
             visit(if query_is_smaller {
-                Match {
-                    graph_node: larger,
-                    query_node: smaller,
-                    cost,
-                }
+                Match { graph_node: larger, query_node: smaller, cost }
             } else {
-                Match {
-                    graph_node: smaller,
-                    query_node: larger,
-                    cost,
-                }
+                Match { graph_node: smaller, query_node: larger, cost }
             });
         }
         Ok(())

@@ -16,16 +16,10 @@ fn bounds(isa: Isa, case: &Case, others: &[ArrayView2<f32>]) -> [f64; 3] {
         (layout.encode(&layout.sums(matrix), &mut codes), codes)
     };
     let graph = [case.graph.view()];
-    let members = others
-        .iter()
-        .take(1)
-        .chain(&graph)
-        .chain(others.iter().skip(1));
+    let members = others.iter().take(1).chain(&graph).chain(others.iter().skip(1));
     let members: Vec<_> = members.copied().map(encode).collect();
-    let mut signatures = members.iter().map(|(rounding, codes)| Signature {
-        rounding: *rounding,
-        codes,
-    });
+    let mut signatures =
+        members.iter().map(|(rounding, codes)| Signature { rounding: *rounding, codes });
     let mut region = layout.enclose(signatures.by_ref().take(case.query.nrows() % 4));
     for signature in signatures {
         layout.widen(&mut region, signature);
@@ -34,31 +28,13 @@ fn bounds(isa: Isa, case: &Case, others: &[ArrayView2<f32>]) -> [f64; 3] {
     assert!(layout.holds(&region, &layout.sums(case.graph.view())));
 
     let mut probe = signature::Probe::new(isa, &layout, layout.sums(case.query.view()), costs);
-    let Region {
-        box_scale,
-        ref low,
-        ref high,
-        centre_scale,
-        ref centre,
-        radius,
-    } = region;
-    let (by_region, _) = probe.bound_region(&Region {
-        box_scale,
-        low,
-        high,
-        centre_scale,
-        centre,
-        radius,
-    });
+    let Region { box_scale, ref low, ref high, centre_scale, ref centre, radius } = region;
+    let (by_region, _) =
+        probe.bound_region(&Region { box_scale, low, high, centre_scale, centre, radius });
     let ((rounding, mut codes), mut by_signature) = (encode(case.graph.view()), f64::NAN);
-    probe.bound_signatures(
-        [Signature {
-            rounding,
-            codes: &codes,
-        }]
-        .into_iter(),
-        |bound| by_signature = bound,
-    );
+    probe.bound_signatures([Signature { rounding, codes: &codes }].into_iter(), |bound| {
+        by_signature = bound
+    });
 
     let by_copy = copy::Probe::new(isa, case.query.view(), costs)
         .bound(copy::encode(case.graph.view(), &mut codes));
@@ -67,27 +43,19 @@ fn bounds(isa: Isa, case: &Case, others: &[ArrayView2<f32>]) -> [f64; 3] {
 
 fn distance(case: &Case) -> f64 {
     Workspace::default()
-        .distance(case.graph.view(), case.query.view(), case.costs(), &|| {
-            false
-        })
+        .distance(case.graph.view(), case.query.view(), case.costs(), &|| false)
         .unwrap()
 }
 
 #[test]
 fn no_bound_exceeds_the_distance() {
-    let all = cases(11, 10_000, 1)
-        .chain(cases(12, 10_000, 4))
-        .chain(cases(13, 3000, 30));
+    let all = cases(11, 10_000, 1).chain(cases(12, 10_000, 4)).chain(cases(13, 3000, 30));
     for (number, case) in all.enumerate() {
-        let (smaller, larger) = (
-            &case.graph * 0.3,
-            case.graph.mapv(|x| (x * 1.4).clamp(f32::MIN, f32::MAX)),
-        );
+        let (smaller, larger) =
+            (&case.graph * 0.3, case.graph.mapv(|x| (x * 1.4).clamp(f32::MIN, f32::MAX)));
         let others = [smaller.view(), larger.view(), case.query.view()];
-        let (bounds, distance) = (
-            bounds(Isa::default(), &case, &others[..number % 4]),
-            distance(&case),
-        );
+        let (bounds, distance) =
+            (bounds(Isa::default(), &case, &others[..number % 4]), distance(&case));
         assert!(
             bounds.iter().all(|bound| (0.0..=distance).contains(bound)),
             "{bounds:?} > {distance}"
@@ -112,11 +80,7 @@ fn bounds_are_within_rounding_of_the_distance_to_a_shifted_graph() {
             ((7 * u + 3 * d) % 11) as f32 / 100.0 + 1.0
         });
         for prices in [(1.0, 1.0), (0.0, 1.0), (1.0, 2.0)] {
-            let case = Case {
-                query: &graph + 3.0,
-                graph: graph.clone(),
-                prices,
-            };
+            let case = Case { query: &graph + 3.0, graph: graph.clone(), prices };
             let distance = 3.0 * (nodes * width) as f64 * prices.1;
             for bound in bounds(Isa::default(), &case, &[]) {
                 assert!(bound > 0.9 * distance, "{bound} is far below {distance}");
@@ -127,19 +91,10 @@ fn bounds_are_within_rounding_of_the_distance_to_a_shifted_graph() {
 
 #[test]
 fn the_copy_tells_apart_graphs_whose_columns_sort_alike() {
-    let (graph, query) = (
-        ndarray::array![[1.0, 0.0], [0.0, 1.0]],
-        ndarray::array![[1.0, 1.0], [0.0, 0.0]],
-    );
-    let [_, by_signature, by_copy] = bounds(
-        Isa::default(),
-        &Case {
-            graph,
-            query,
-            prices: (1.0, 1.0),
-        },
-        &[],
-    );
+    let (graph, query) =
+        (ndarray::array![[1.0, 0.0], [0.0, 1.0]], ndarray::array![[1.0, 1.0], [0.0, 0.0]]);
+    let [_, by_signature, by_copy] =
+        bounds(Isa::default(), &Case { graph, query, prices: (1.0, 1.0) }, &[]);
     assert_eq!(by_signature, 0.0);
     assert!(by_copy > 1.9);
 }

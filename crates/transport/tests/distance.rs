@@ -36,19 +36,12 @@ fn brute_force(case: &Case) -> f64 {
 }
 
 fn distance(workspace: &mut Workspace, case: &Case) -> f64 {
-    workspace
-        .distance(case.graph.view(), case.query.view(), case.costs(), &|| {
-            false
-        })
-        .unwrap()
+    workspace.distance(case.graph.view(), case.query.view(), case.costs(), &|| false).unwrap()
 }
 
 #[track_caller]
 fn assert_close(actual: f64, expected: f64) {
-    assert!(
-        (actual - expected).abs() <= 5e-6 * expected,
-        "{actual} is not {expected}"
-    );
+    assert!((actual - expected).abs() <= 5e-6 * expected, "{actual} is not {expected}");
 }
 
 #[test]
@@ -66,9 +59,7 @@ fn large_one_column_graphs_match_in_sorted_order() {
         case.graph = case.graph.slice(s![.., ..1]).to_owned();
         case.query = case.query.slice(s![.., ..1]).to_owned();
         let sorted =
-            coordinate_distances(case.graph.view(), case.query.view(), case.costs(), &|| {
-                false
-            });
+            coordinate_distances(case.graph.view(), case.query.view(), case.costs(), &|| false);
         assert_close(distance(&mut workspace, &case), sorted.unwrap()[0]);
     }
 }
@@ -77,20 +68,11 @@ fn large_one_column_graphs_match_in_sorted_order() {
 fn coordinate_distances_equal_brute_force_on_each_column() {
     for case in cases(4, 300, 6) {
         let actual =
-            coordinate_distances(case.graph.view(), case.query.view(), case.costs(), &|| {
-                false
-            });
+            coordinate_distances(case.graph.view(), case.query.view(), case.costs(), &|| false);
         for (d, actual) in actual.unwrap().into_iter().enumerate() {
             let [graph, query] =
                 [&case.graph, &case.query].map(|m| m.slice(s![.., d..=d]).to_owned());
-            assert_close(
-                actual,
-                brute_force(&Case {
-                    graph,
-                    query,
-                    prices: case.prices,
-                }),
-            );
+            assert_close(actual, brute_force(&Case { graph, query, prices: case.prices }));
         }
     }
 }
@@ -98,17 +80,12 @@ fn coordinate_distances_equal_brute_force_on_each_column() {
 #[test]
 fn every_instruction_set_gives_the_same_bits_and_matching() {
     let mut portable = Workspace::with_isa(Isa::PORTABLE);
-    let mut others: Vec<_> = Isa::available()
-        .into_iter()
-        .skip(1)
-        .map(Workspace::with_isa)
-        .collect();
+    let mut others: Vec<_> =
+        Isa::available().into_iter().skip(1).map(Workspace::with_isa).collect();
     for case in cases(5, 3000, 40) {
         let solve = |workspace: &mut Workspace| {
             let pairs =
-                workspace.matching(case.graph.view(), case.query.view(), case.costs(), &|| {
-                    false
-                });
+                workspace.matching(case.graph.view(), case.query.view(), case.costs(), &|| false);
             (distance(workspace, &case).to_bits(), pairs.unwrap())
         };
         let expected = solve(&mut portable);
@@ -123,15 +100,9 @@ fn edit_distance_is_symmetric_to_the_bit() {
     let mut workspace = Workspace::default();
     for case in cases(6, 5000, 20) {
         let mut edit = |a: &Array2<f32>, b: &Array2<f32>| {
-            workspace
-                .distance(a.view(), b.view(), Costs::EDIT, &|| false)
-                .unwrap()
-                .to_bits()
+            workspace.distance(a.view(), b.view(), Costs::EDIT, &|| false).unwrap().to_bits()
         };
-        assert_eq!(
-            edit(&case.graph, &case.query),
-            edit(&case.query, &case.graph)
-        );
+        assert_eq!(edit(&case.graph, &case.query), edit(&case.query, &case.graph));
     }
 }
 
@@ -139,31 +110,19 @@ fn edit_distance_is_symmetric_to_the_bit() {
 fn matching_is_one_to_one_and_its_costs_sum_to_the_distance() {
     let mut workspace = Workspace::default();
     for case in cases(7, 2000, 20) {
-        let pairs = workspace.matching(case.graph.view(), case.query.view(), case.costs(), &|| {
-            false
-        });
+        let pairs =
+            workspace.matching(case.graph.view(), case.query.view(), case.costs(), &|| false);
         let (pairs, costs) = (pairs.unwrap(), padded_costs(&case));
         let padding = costs.nrows() - 1;
         for pair in &pairs {
-            let cell = (
-                pair.query_node.unwrap_or(padding),
-                pair.graph_node.unwrap_or(padding),
-            );
+            let cell = (pair.query_node.unwrap_or(padding), pair.graph_node.unwrap_or(padding));
             assert_close(pair.cost, costs[cell]);
         }
         let mut asked: Vec<_> = pairs.iter().filter_map(|pair| pair.query_node).collect();
         asked.sort();
         assert!(asked.into_iter().eq(0..case.query.nrows()));
-        assert!(
-            pairs
-                .iter()
-                .filter_map(|pair| pair.graph_node)
-                .eq(0..case.graph.nrows())
-        );
-        assert_close(
-            pairs.iter().map(|pair| pair.cost).sum(),
-            distance(&mut workspace, &case),
-        );
+        assert!(pairs.iter().filter_map(|pair| pair.graph_node).eq(0..case.graph.nrows()));
+        assert_close(pairs.iter().map(|pair| pair.cost).sum(), distance(&mut workspace, &case));
     }
 }
 
@@ -178,10 +137,7 @@ fn a_small_graph_against_a_large_one_takes_linear_work() {
         Costs::EDIT,
         &cancel_past_a_million_operations,
     );
-    assert_eq!(
-        distance,
-        Ok((MAX_NODES * (MAX_NODES - 1) / 2 - 16_005) as f64)
-    );
+    assert_eq!(distance, Ok((MAX_NODES * (MAX_NODES - 1) / 2 - 16_005) as f64));
 }
 
 #[test]
@@ -196,15 +152,9 @@ fn bad_pairs_are_errors() {
     );
     assert_eq!(
         solve(zeros(1, 1), zeros(8193, 1), Costs::EDIT),
-        Err(Error::TooManyNodes {
-            side: "query",
-            nodes: 8193
-        })
+        Err(Error::TooManyNodes { side: "query", nodes: 8193 })
     );
-    assert_eq!(
-        solve(zeros(8192, 1), zeros(8192, 1), Costs::EDIT),
-        Err(Error::Cancelled)
-    );
+    assert_eq!(solve(zeros(8192, 1), zeros(8192, 1), Costs::EDIT), Err(Error::Cancelled));
     assert_eq!(
         solve(array![[3e38]], zeros(1, 1), Costs::new(1e300, 1.0).unwrap()),
         Err(Error::Overflow)
@@ -213,10 +163,7 @@ fn bad_pairs_are_errors() {
     for bad in [-1.0, f64::NAN, f64::INFINITY] {
         assert!(matches!(
             Costs::new(1.0, bad),
-            Err(Error::InvalidCost {
-                name: "delete_cost",
-                ..
-            })
+            Err(Error::InvalidCost { name: "delete_cost", .. })
         ));
     }
 }

@@ -43,13 +43,7 @@ impl Coder {
                 weights.push(parts.map(|part| project(part) as f32));
             }
         }
-        Self {
-            reach: parameters.reach,
-            nodes,
-            bits,
-            turns,
-            weights,
-        }
+        Self { reach: parameters.reach, nodes, bits, turns, weights }
     }
 
     /// A code for each coordinate.
@@ -110,16 +104,9 @@ mod tests {
     use crate::fourier::{FourierOptions, Sample};
 
     fn coder(insert_cost: f64, seed: u64, side: Side) -> Coder {
-        let options = FourierOptions {
-            insert_cost,
-            seed,
-            bandwidth: 10.0,
-            ..FourierOptions::default()
-        };
-        let parameters = Parameters {
-            nodes: 4,
-            ..Sample::new(options).parameters()
-        };
+        let options =
+            FourierOptions { insert_cost, seed, bandwidth: 10.0, ..FourierOptions::default() };
+        let parameters = Parameters { nodes: 4, ..Sample::new(options).parameters() };
         Coder::new(&parameters, side)
     }
 
@@ -163,9 +150,6 @@ mod tests {
     fn stored_codes_never_change() {
         let graph = array![[0.5, -1.25, 3.0], [2.0, 0.75, 0.125], [1.0, 4.5, -0.25]];
         let codes = |insert_cost, seed| coder(insert_cost, seed, Side::Stored).codes(graph.view());
-        assert_eq!(
-            [codes(1.0, 0), codes(0.0, 42)],
-            [[872, 299, 823], [783, 328, 328]]
-        );
+        assert_eq!([codes(1.0, 0), codes(0.0, 42)], [[872, 299, 823], [783, 328, 328]]);
     }
 }

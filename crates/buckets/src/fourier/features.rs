@@ -73,11 +73,7 @@ impl Spectrum {
         let omega = self.frequency(cell, random.uniform());
         let (real, imaginary) = self.transform(omega);
         let amplitude = |part: f64| (part.abs() / density).sqrt().copysign(part);
-        Wave {
-            turns: (omega / TAU) as f32,
-            real: amplitude(real),
-            imaginary: amplitude(imaginary),
-        }
+        Wave { turns: (omega / TAU) as f32, real: amplitude(real), imaginary: amplitude(imaginary) }
     }
 }
 
@@ -156,9 +152,7 @@ mod tests {
                 let inside = 1.0 - cost / f64::max(insert_cost, delete_cost);
                 let similarity = if gap.abs() < 1.0 { inside } else { 0.0 };
 
-                let products = waves
-                    .iter()
-                    .map(|wave| inner_product(wave, 0.9 + gap as f32, 0.9));
+                let products = waves.iter().map(|wave| inner_product(wave, 0.9 + gap as f32, 0.9));
                 let estimate = products.sum::<f64>() / waves.len() as f64 / TAU;
                 assert!(
                     (estimate - similarity).abs() < 0.025,

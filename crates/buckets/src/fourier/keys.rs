@@ -18,10 +18,7 @@ impl Key {
     pub const BYTES: usize = 4;
 
     /// Out of the way of the graphs. It is an entry's copy, not its key, that marks a NULL.
-    pub const NULL: Self = Self {
-        table: 0,
-        code: u16::MAX,
-    };
+    pub const NULL: Self = Self { table: 0, code: u16::MAX };
 
     #[inline]
     pub fn read(codes: &[u8]) -> Self {
@@ -49,10 +46,7 @@ pub(crate) fn empty_region() -> Region {
 }
 
 pub(crate) fn range(region: &Region<impl AsRef<[u8]>>) -> (Key, Key) {
-    (
-        Key::read(region.low.as_ref()),
-        Key::read(region.high.as_ref()),
-    )
+    (Key::read(region.low.as_ref()), Key::read(region.high.as_ref()))
 }
 
 /// Returns false if the region already held the key.
@@ -74,9 +68,7 @@ pub(crate) fn in_order(entries: EntrySlice, members: &[u32]) -> Vec<u32> {
 pub(crate) fn quantiles(entries: EntrySlice, count: usize) -> Vec<Key> {
     let mut keys: Vec<_> = entries.iter().map(|(_, codes)| Key::read(codes)).collect();
     keys.sort_unstable();
-    let mut firsts: Vec<_> = (0..count)
-        .map(|part| keys[part * keys.len() / count])
-        .collect();
+    let mut firsts: Vec<_> = (0..count).map(|part| keys[part * keys.len() / count]).collect();
     firsts.dedup();
     firsts
 }

@@ -33,10 +33,7 @@ pub(crate) struct Fourier {
 impl Fourier {
     /// `parameters` must be valid.
     pub fn new(parameters: Parameters) -> Self {
-        Self {
-            parameters,
-            stored: OnceLock::new(),
-        }
+        Self { parameters, stored: OnceLock::new() }
     }
 
     /// A row's key in each table. A NULL is in the first table only.

@@ -40,14 +40,7 @@ impl FourierOptions {
 
 impl Default for FourierOptions {
     fn default() -> Self {
-        Self {
-            insert_cost: 1.0,
-            delete_cost: 1.0,
-            reach: None,
-            bandwidth: 4.0,
-            bits: 10,
-            seed: 0,
-        }
+        Self { insert_cost: 1.0, delete_cost: 1.0, reach: None, bandwidth: 4.0, bits: 10, seed: 0 }
     }
 }
 
@@ -89,14 +82,7 @@ pub(crate) struct Sample {
 
 impl Sample {
     pub fn new(options: FourierOptions) -> Self {
-        Self {
-            options,
-            graphs: 0,
-            most_nodes: None,
-            values: 0,
-            mean: 0.0,
-            squares: 0.0,
-        }
+        Self { options, graphs: 0, most_nodes: None, values: 0, mean: 0.0, squares: 0.0 }
     }
 
     pub fn add(&mut self, graph: ArrayView2<f32>) {

@@ -33,17 +33,11 @@ impl Budget {
     /// The stages' lowest bounds, with infinity for each that has had its share.
     pub fn within(&self, done: Work, floors: [f64; 3]) -> [f64; 3] {
         let Some(allowed) = self.0 else { return floors };
-        let used = [
-            done.signatures / SIGNATURES,
-            done.copies / COPIES,
-            done.reranks,
-        ];
-        std::array::from_fn(|stage| {
-            if used[stage] < allowed {
-                floors[stage]
-            } else {
-                f64::INFINITY
-            }
-        })
+        let used = [done.signatures / SIGNATURES, done.copies / COPIES, done.reranks];
+        std::array::from_fn(
+            |stage| {
+                if used[stage] < allowed { floors[stage] } else { f64::INFINITY }
+            },
+        )
     }
 }

@@ -43,10 +43,7 @@ struct Sighting {
 
 /// A Hamming distance from the query that no key from `low` to `high` is below.
 fn least_distance(query: &[u16], low: Key, high: Key) -> u16 {
-    let Some(code) = query
-        .get(usize::from(low.table))
-        .filter(|_| low.table == high.table)
-    else {
+    let Some(code) = query.get(usize::from(low.table)).filter(|_| low.table == high.table) else {
         return 0;
     };
     // All codes in the range begin with the bits that its ends have in common.
@@ -56,21 +53,14 @@ fn least_distance(query: &[u16], low: Key, high: Key) -> u16 {
 
 impl Tables {
     pub fn new<P: Pages>(index: &Index<P>, query: Option<Vec<u16>>) -> Result<Self> {
-        let mut tables = Self {
-            query,
-            ..Self::default()
-        };
+        let mut tables = Self { query, ..Self::default() };
         tables.discover(index, None)?;
         Ok(tables)
     }
 
     /// No row that is still to come has a lower priority.
     pub fn floor(&self) -> f64 {
-        if self.waiting.len() + self.held + self.ready.len() > 0 {
-            0.0
-        } else {
-            f64::INFINITY
-        }
+        if self.waiting.len() + self.held + self.ready.len() > 0 { 0.0 } else { f64::INFINITY }
     }
 
     /// The rows that an approximate search has passed on.
@@ -138,22 +128,13 @@ impl Tables {
                 }
             }
         })?;
-        if whole {
-            Ok(())
-        } else {
-            self.discover(index, Some(bucket))
-        }
+        if whole { Ok(()) } else { self.discover(index, Some(bucket)) }
     }
 
     fn sight(&mut self, Candidate { row, copy }: Candidate, distance: u16) {
         let sighting = self.sightings.entry(row).or_insert_with(|| {
             self.held += 1;
-            Sighting {
-                copy,
-                distance,
-                tables: 0,
-                released: false,
-            }
+            Sighting { copy, distance, tables: 0, released: false }
         });
         if distance < sighting.distance {
             (sighting.distance, sighting.tables) = (distance, 1);
@@ -172,7 +153,6 @@ impl Tables {
             }
         }
         self.held -= self.ready.len();
-        self.ready
-            .sort_unstable_by_key(|&(tables, candidate)| (tables, Reverse(candidate.row)));
+        self.ready.sort_unstable_by_key(|&(tables, candidate)| (tables, Reverse(candidate.row)));
     }
 }

@@ -24,12 +24,7 @@ type Link = u32;
 impl<T> Default for Levels<T> {
     fn default() -> Self {
         let tops = vec![0; LEVELS].try_into().expect("the length is right");
-        Self {
-            items: Vec::new(),
-            tops,
-            occupied: [0; LEVELS / 64],
-            lowest: LEVELS,
-        }
+        Self { items: Vec::new(), tops, occupied: [0; LEVELS / 64], lowest: LEVELS }
     }
 }
 
@@ -73,9 +68,8 @@ impl<T: Copy> Levels<T> {
             self.occupied[self.lowest / 64] &= !(1 << (self.lowest % 64));
             let mut words = self.occupied.iter().enumerate().skip(self.lowest / 64);
             let first = words.find(|&(_, &word)| word != 0);
-            self.lowest = first.map_or(LEVELS, |(at, word)| {
-                64 * at + word.trailing_zeros() as usize
-            });
+            self.lowest =
+                first.map_or(LEVELS, |(at, word)| 64 * at + word.trailing_zeros() as usize);
             if self.lowest == LEVELS {
                 self.items.clear();
             }
@@ -92,10 +86,7 @@ mod tests {
     fn the_floor_is_just_below_every_priority_left() {
         let mut priorities = vec![0.0, 1e-300, 1e-44, 1.0 - 1e-12, 1.0, 1.01, 1.02, 3e38, 1e45];
         let mut levels = Levels::default();
-        priorities
-            .iter()
-            .rev()
-            .for_each(|&priority| levels.push(priority, priority));
+        priorities.iter().rev().for_each(|&priority| levels.push(priority, priority));
         while !priorities.is_empty() {
             let floor = levels.floor();
             assert!(floor <= priorities[0]);

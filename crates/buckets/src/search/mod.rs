@@ -58,10 +58,7 @@ impl<'a> Request<'a> {
     /// Each goal with its radius, after the order's, which has none.
     fn goals(&self) -> impl Iterator<Item = (Goal<'a>, Option<f64>)> {
         let order = self.order.map(|goal| (goal, None));
-        let within = self
-            .within
-            .iter()
-            .map(|&(goal, radius)| (goal, Some(radius)));
+        let within = self.within.iter().map(|&(goal, radius)| (goal, Some(radius)));
         order.into_iter().chain(within)
     }
 }
@@ -125,10 +122,8 @@ impl Source {
     ) -> Result<Self> {
         match &index.hash {
             Hash::Sorted(layout) => {
-                let goals = request
-                    .goals()
-                    .zip(probes)
-                    .map(|((goal, _), probe)| (goal, probe.limit));
+                let goals =
+                    request.goals().zip(probes).map(|((goal, _), probe)| (goal, probe.limit));
                 Buckets::new(index, layout, goals, found).map(Self::Sorted)
             }
             Hash::Fourier(fourier) => {
@@ -203,11 +198,8 @@ impl Search {
     ) -> Result<Option<Ranked>> {
         loop {
             index.pages.pause();
-            let floors = [
-                self.source.floor(),
-                self.found.graphs.floor(),
-                self.awaiting_rerank.floor(),
-            ];
+            let floors =
+                [self.source.floor(), self.found.graphs.floor(), self.awaiting_rerank.floor()];
             let done = Work {
                 signatures: self.counters.signatures,
                 copies: self.counters.copies,
@@ -255,10 +247,7 @@ impl Search {
             [first, ..] => f64::from_bits(first) < waiting,
         };
         let Reverse((bits, row)) = settled.then(|| self.ranked.pop())??;
-        Some(Ranked {
-            row,
-            distances: bits.into_iter().map(f64::from_bits).collect(),
-        })
+        Some(Ranked { row, distances: bits.into_iter().map(f64::from_bits).collect() })
     }
 
     fn read_source<P: Pages>(&mut self, index: &Index<P>) -> Result<()> {
@@ -281,9 +270,7 @@ impl Search {
             };
             if useful && candidate.copy.exists() {
                 let start = usize::from(candidate.copy.offset);
-                index
-                    .pages
-                    .prefetch(candidate.copy.block, start..start + self.copy_bytes);
+                index.pages.prefetch(candidate.copy.block, start..start + self.copy_bytes);
                 self.batch.push(candidate);
             } else {
                 self.awaiting_rerank.push(priority, candidate.row);
@@ -306,20 +293,13 @@ impl Search {
 
     fn rerank(&mut self, rows: &mut impl Rerank) {
         // Batches grow with the search, so that threads pay off and at most an eighth is wasted.
-        let size = (self.seen.len() / 8)
-            .min(RERANK_BATCH)
-            .max(rows.least_batch());
+        let size = (self.seen.len() / 8).min(RERANK_BATCH).max(rows.least_batch());
         let waiting = std::iter::from_fn(|| self.awaiting_rerank.pop()).take(size);
-        let mut batch: Vec<_> = waiting
-            .map(|(_, row)| row)
-            .filter(|&row| self.seen.insert(row))
-            .collect();
+        let mut batch: Vec<_> =
+            waiting.map(|(_, row)| row).filter(|&row| self.seen.insert(row)).collect();
         batch.sort_unstable();
         for Ranked { row, distances } in rows.rerank(&batch) {
-            self.ranked.push(Reverse((
-                distances.into_iter().map(f64::to_bits).collect(),
-                row,
-            )));
+            self.ranked.push(Reverse((distances.into_iter().map(f64::to_bits).collect(), row)));
         }
     }
 }

@@ -25,9 +25,7 @@ impl Probe {
     /// A probe for each goal.
     pub fn all<P>(index: &Index<P>, request: &Request) -> Result<Vec<Self>> {
         let goals = request.goals();
-        goals
-            .map(|(goal, radius)| Self::new(index, goal, radius))
-            .collect()
+        goals.map(|(goal, radius)| Self::new(index, goal, radius)).collect()
     }
 
     fn new<P>(index: &Index<P>, Goal { query, costs }: Goal, radius: Option<f64>) -> Result<Self> {
@@ -36,10 +34,7 @@ impl Probe {
         let small = query.nrows() * copy::row_bytes(index.width) <= MAX_ROUNDED_QUERY;
         Ok(Self {
             copies: small.then(|| copy::Probe::new(isa, query, costs)),
-            limit: Limit {
-                unit: costs.unit(),
-                radius,
-            },
+            limit: Limit { unit: costs.unit(), radius },
         })
     }
 

@@ -21,9 +21,7 @@ impl<T: Ord> Queue<T> {
     }
 
     pub fn pop(&mut self) -> Option<(f64, T)> {
-        self.0
-            .pop()
-            .map(|Reverse((bits, item))| (f64::from_bits(bits), item))
+        self.0.pop().map(|Reverse((bits, item))| (f64::from_bits(bits), item))
     }
 
     pub fn peek(&self) -> Option<&T> {
@@ -32,9 +30,7 @@ impl<T: Ord> Queue<T> {
 
     /// The least priority; infinite if there is no item.
     pub fn floor(&self) -> f64 {
-        self.0
-            .peek()
-            .map_or(f64::INFINITY, |least| f64::from_bits(least.0.0))
+        self.0.peek().map_or(f64::INFINITY, |least| f64::from_bits(least.0.0))
     }
 
     pub fn len(&self) -> usize {

@@ -37,14 +37,9 @@ impl Buckets {
             signatures: signature::Probe::new(Isa::default(), layout, layout.sums(query), costs),
             limit,
         });
-        let mut buckets = Self {
-            probes: probes.collect(),
-            ..Self::default()
-        };
+        let mut buckets = Self { probes: probes.collect(), ..Self::default() };
         buckets.discover(index, None)?;
-        found
-            .graphs
-            .expect(buckets.waiting.len() * capacity(&index.hash));
+        found.graphs.expect(buckets.waiting.len() * capacity(&index.hash));
         Ok(buckets)
     }
 
@@ -61,8 +56,7 @@ impl Buckets {
                 (bound, to_centre) = probe.signatures.bound_region(&listing.region);
                 priority = probe.limit.raise(priority, bound);
             }
-            self.waiting
-                .push(priority, (to_centre.to_bits(), listing.bucket));
+            self.waiting.push(priority, (to_centre.to_bits(), listing.bucket));
         })
     }
 
@@ -82,10 +76,7 @@ impl Buckets {
             counters.signatures += page.entries.len() as u64;
             // The last probe, which is usually the only one, queues the rows as it goes.
             let Some((last, others)) = self.probes.split_last_mut() else {
-                return page
-                    .entries
-                    .iter()
-                    .for_each(|entry| found.add(priority, entry.candidate));
+                return page.entries.iter().for_each(|entry| found.add(priority, entry.candidate));
             };
             self.priorities.clear();
             self.priorities.resize(page.entries.len(), priority);
@@ -109,10 +100,6 @@ impl Buckets {
                 },
             );
         })?;
-        if whole {
-            Ok(())
-        } else {
-            self.discover(index, Some(bucket))
-        }
+        if whole { Ok(()) } else { self.discover(index, Some(bucket)) }
     }
 }

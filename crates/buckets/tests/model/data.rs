@@ -30,11 +30,7 @@ pub struct Data {
 
 impl Data {
     pub fn new(width: usize, spread: Spread) -> Self {
-        Self {
-            width,
-            spread,
-            method: Method::Sorted,
-        }
+        Self { width, spread, method: Method::Sorted }
     }
 
     pub fn clustered(width: usize) -> Self {
@@ -43,10 +39,7 @@ impl Data {
 
     /// A bucket is then one page of 407 entries, and a graph has as many entries as its width.
     pub fn fourier(self) -> Self {
-        Self {
-            method: Method::Fourier(FourierOptions::default()),
-            ..self
-        }
+        Self { method: Method::Fourier(FourierOptions::default()), ..self }
     }
 
     /// A column's value.

@@ -136,9 +136,7 @@ impl History {
         (0..standbys).for_each(|seed| self.search_standby(seed));
         let end = self.primary.now();
         let stride = (end - self.start).div_ceil(crashes);
-        (self.start..end)
-            .step_by(stride)
-            .for_each(|end| self.crash_at(end));
+        (self.start..end).step_by(stride).for_each(|end| self.crash_at(end));
 
         let mut session = self.primary.connect(0, &alone);
         session.check();
@@ -226,10 +224,7 @@ fn interrupt_everywhere(data: Data, work: impl Fn(&mut Session)) {
     for stop in (0..12).chain((12..).step_by(17)) {
         println!("stop at {stop}");
         let state = base.storage.state().clone();
-        let (server, steps) = (
-            Server::new(base.data, state, base.table().clone()),
-            Cell::new(0),
-        );
+        let (server, steps) = (Server::new(base.data, state, base.table().clone()), Cell::new(0));
         let interrupt = |_| {
             if server.storage.state().locked.is_empty() && steps.replace(steps.get() + 1) == stop {
                 let mut other = server.connect(1, &alone);
@@ -257,18 +252,8 @@ fn a_probe_of_fourier_tables_that_stalls_anywhere_sees_each_row_once() {
     for candidates in [0, 3].map(NonZeroU32::new) {
         interrupt_everywhere(Data::clustered(8).fourier(), |session| {
             let query = session.server.data.graph(&mut session.rng);
-            let order = Some(Goal {
-                query: query.view(),
-                costs: Costs::EDIT,
-            });
-            session.search_for(
-                &Request {
-                    order,
-                    candidates,
-                    ..Request::default()
-                },
-                usize::MAX,
-            );
+            let order = Some(Goal { query: query.view(), costs: Costs::EDIT });
+            session.search_for(&Request { order, candidates, ..Request::default() }, usize::MAX);
         });
     }
 }
@@ -284,12 +269,7 @@ fn a_writer_that_stalls_anywhere_disturbs_nobody() {
 
 #[test]
 fn a_build_gives_the_same_answers_however_little_memory_it_has() {
-    let spreads = [
-        Spread::Clustered,
-        Spread::Duplicates,
-        Spread::Nulls,
-        Spread::WildScales,
-    ];
+    let spreads = [Spread::Clustered, Spread::Duplicates, Spread::Nulls, Spread::WildScales];
     let sorted = spreads.map(|spread| (Data::new(16, spread), 500_000));
     let fourier = spreads.map(|spread| (Data::new(4, spread).fourier(), 100_000));
     for ((data, little), seed) in sorted.into_iter().chain(fourier).zip(0..) {
@@ -352,11 +332,7 @@ fn the_directory_stays_short_as_the_data_drifts() {
         lengths.push(session.shape().directory_pages);
     }
     assert!(lengths[11] <= 2 * lengths[1], "{lengths:?}");
-    History {
-        primary: server,
-        start,
-    }
-    .verify(3, 3);
+    History { primary: server, start }.verify(3, 3);
 }
 
 #[test]
@@ -376,8 +352,6 @@ fn a_scan_misses_nothing_when_the_directory_page_ahead_of_it_moves() {
                 server.connect(3, &alone).vacuum();
             }
         };
-        server
-            .connect(2, &interrupt)
-            .search_for(&Request::default(), usize::MAX);
+        server.connect(2, &interrupt).search_for(&Request::default(), usize::MAX);
     }
 }

@@ -104,12 +104,7 @@ pub struct Memory<'a> {
 
 impl<'a> Memory<'a> {
     pub fn new(storage: &'a Storage, interleave: &'a dyn Fn(Moment)) -> Self {
-        Self {
-            storage,
-            interleave,
-            held: RefCell::default(),
-            checks_lock_order: true,
-        }
+        Self { storage, interleave, held: RefCell::default(), checks_lock_order: true }
     }
 
     /// The state, once others have had their chance to change it.
@@ -145,11 +140,7 @@ impl<'a> Memory<'a> {
 
     fn hold(&self, block: Block, page: Arc<Page>, rank: Rank) -> Guard<'_> {
         self.held.borrow_mut().push((block, rank));
-        Guard {
-            memory: self,
-            block,
-            page,
-        }
+        Guard { memory: self, block, page }
     }
 
     fn hold_exclusively(&self, block: Block, page: Arc<Page>) -> Guard<'_> {

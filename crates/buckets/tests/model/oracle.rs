@@ -43,10 +43,7 @@ fn sort_key(ranked: &Ranked) -> (bool, &[f64]) {
 }
 
 fn goal((query, costs): &(Graph, Costs)) -> Goal<'_> {
-    Goal {
-        query: query.view(),
-        costs: *costs,
-    }
+    Goal { query: query.view(), costs: *costs }
 }
 
 fn distance(workspace: &mut Workspace, graph: &Graph, Goal { query, costs }: Goal) -> f64 {
@@ -112,10 +109,7 @@ impl Session<'_> {
         let found: Vec<_> = found.take(limit).collect();
 
         let relaxed = request.order.and(request.candidates).is_some();
-        assert!(
-            relaxed || found.is_sorted_by_key(sort_key),
-            "out of order: {found:?}"
-        );
+        assert!(relaxed || found.is_sorted_by_key(sort_key), "out of order: {found:?}");
         for Ranked { row, distances } in &found {
             let expected = answers.rows.remove(row).map(|answer| answer.1);
             assert_eq!(Some(distances), expected.as_ref(), "the row at {row}");

@@ -19,11 +19,7 @@ pub struct Server {
 
 impl Server {
     pub fn new(data: Data, state: State, table: Table) -> Self {
-        Self {
-            data,
-            storage: Storage::new(state),
-            table: Mutex::new(table),
-        }
+        Self { data, storage: Storage::new(state), table: Mutex::new(table) }
     }
 
     /// Fills a table and builds its index.
@@ -40,15 +36,8 @@ impl Server {
             Cursor::new(Vec::new())
         };
         let pages = Memory::new(&server.storage, &alone);
-        let mut builder = Builder::new(
-            pages,
-            data.width,
-            data.method,
-            rng.random(),
-            memory,
-            temporary,
-        )
-        .unwrap();
+        let mut builder =
+            Builder::new(pages, data.width, data.method, rng.random(), memory, temporary).unwrap();
         for _ in 0..rows {
             let mut table = server.table();
             let number = table.insert(data.value(&mut rng), 0);
@@ -108,14 +97,7 @@ impl Session<'_> {
         for _ in 0..rows {
             let value = self.server.data.value(&mut self.rng);
             let aborts = self.rng.random_ratio(1, 20);
-            self.insert_value(
-                value,
-                if aborts {
-                    Event::Died
-                } else {
-                    Event::Committed
-                },
-            );
+            self.insert_value(value, if aborts { Event::Died } else { Event::Committed });
         }
     }
 

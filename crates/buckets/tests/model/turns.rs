@@ -64,10 +64,7 @@ impl Turns {
             state.napping = Some(state.running);
         }
         let napping = state.napping.filter(|_| state.stalls < 20);
-        let awake = state
-            .alive
-            .iter()
-            .filter(|&&number| Some(number) != napping);
+        let awake = state.alive.iter().filter(|&&number| Some(number) != napping);
         if let Some(&next) = awake.choose(&mut state.rng).or(state.alive.first()) {
             // From a single step to enough for several splits or a whole vacuum.
             let longest = 1 << state.rng.random_range(0..10);

@@ -53,22 +53,11 @@ impl Layout {
         let shift = |at: usize| (at / stride).min(blocks.len() - 1) as u64;
         // A sum's sign is known, so all 8 bits hold its magnitude.
         let zero = |at: usize| {
-            if (width..2 * width).contains(&(at % stride)) {
-                255
-            } else {
-                0
-            }
+            if (width..2 * width).contains(&(at % stride)) { 255 } else { 0 }
         };
-        let axes = (0..bytes)
-            .map(|at| Axis::new(zero(at), 1 << shift(at)))
-            .collect();
+        let axes = (0..bytes).map(|at| Axis::new(zero(at), 1 << shift(at))).collect();
         let lanes = |first| std::array::from_fn(|lane| shift(first + lane * LANE));
-        Self {
-            width,
-            blocks,
-            axes,
-            shifts: (0..bytes).step_by(BLOCK).map(lanes).collect(),
-        }
+        Self { width, blocks, axes, shifts: (0..bytes).step_by(BLOCK).map(lanes).collect() }
     }
 
     pub fn bytes(&self) -> usize {
@@ -81,10 +70,7 @@ impl Layout {
         let mut sums = vec![0.0; self.bytes()];
         let stride = (2 * self.width).next_multiple_of(LANE);
         let matrix = matrix.as_standard_layout();
-        let rows = matrix
-            .as_slice()
-            .expect("standard layout")
-            .chunks_exact(self.width);
+        let rows = matrix.as_slice().expect("standard layout").chunks_exact(self.width);
         for first in (0..self.width).step_by(Ranks::LANES) {
             let (mut positive, mut negative) = (Ranks::default(), Ranks::default());
             for row in rows.clone() {
@@ -107,12 +93,9 @@ impl Layout {
     /// Rounds `sums` into `codes`.
     pub fn encode(&self, sums: &[f64], codes: &mut [u8]) -> Rounding {
         let values = sums.iter().copied().zip(self.axes.iter().copied());
-        let largest = values.clone().fold(0.0, |largest, (sum, axis)| {
-            (sum.abs() / axis.weight).max(largest)
-        });
-        let values = values
-            .zip(codes)
-            .map(|((sum, axis), code)| (sum, axis, code));
+        let largest =
+            values.clone().fold(0.0, |largest, (sum, axis)| (sum.abs() / axis.weight).max(largest));
+        let values = values.zip(codes).map(|((sum, axis), code)| (sum, axis, code));
         Rounding::encode(Scale::covering(largest, 255), values)
     }
 
@@ -125,11 +108,7 @@ impl Layout {
 
     /// The nearest codes on another scale, where [`Layout::nearest`] can compare them.
     pub fn rescale(&self, signature: Signature, scale: Scale) -> impl Iterator<Item = u8> {
-        self.rescale_codes(
-            signature.codes,
-            signature.rounding.scale.step() / scale.step(),
-            0.5,
-        )
+        self.rescale_codes(signature.codes, signature.rounding.scale.step() / scale.step(), 0.5)
     }
 
     /// Multiplies the codes' values by `ratio`, adds `shift` steps, and rounds down.
@@ -142,11 +121,7 @@ impl Layout {
 
     /// Which of `centres`, laid end to end, is nearest to `point`, and by how many steps.
     pub fn nearest(&self, isa: Isa, point: &[u8], centres: &[u8]) -> (usize, u32) {
-        let best = isa.run_bytes(Nearest {
-            shifts: &self.shifts,
-            point,
-            centres,
-        });
+        let best = isa.run_bytes(Nearest { shifts: &self.shifts, point, centres });
         (best as u32 as usize, (best >> 32) as u32)
     }
 }

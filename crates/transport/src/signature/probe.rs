@@ -20,14 +20,7 @@ impl Probe {
     /// `sums` is the query's unrounded signature.
     pub fn new(isa: Isa, layout: &Layout, sums: Vec<f64>, costs: Costs) -> Self {
         let (for_signatures, for_boxes) = Default::default();
-        Self {
-            isa,
-            layout: layout.clone(),
-            costs,
-            sums,
-            for_signatures,
-            for_boxes,
-        }
+        Self { isa, layout: layout.clone(), costs, sums, for_signatures, for_boxes }
     }
 
     /// Passes to `visit` a lower bound on the distance to each signature's graph.
@@ -36,36 +29,22 @@ impl Probe {
         signatures: impl Iterator<Item = Signature<'a>>,
         visit: impl FnMut(f64),
     ) {
-        self.isa.run_bytes(BoundSignatures {
-            probe: self,
-            signatures,
-            visit,
-        });
+        self.isa.run_bytes(BoundSignatures { probe: self, signatures, visit });
     }
 
     /// A lower bound on the distance to every graph in a region; and the distance to its centre,
     /// which bounds nothing but tells better how near most of them are.
     pub fn bound_region(&mut self, region: &Region<&[u8]>) -> (f64, f64) {
-        self.isa.run_bytes(BoundRegion {
-            probe: self,
-            region,
-        })
+        self.isa.run_bytes(BoundRegion { probe: self, region })
     }
 
     #[inline(always)]
     fn bound(&mut self, bytes: impl Bytes, Signature { rounding, codes }: Signature) -> f64 {
-        let Self {
-            ref layout,
-            costs,
-            ref sums,
-            ..
-        } = *self;
+        let Self { ref layout, costs, ref sums, .. } = *self;
         let (margin, query) = self.for_signatures.get(rounding.scale, || {
             let mut margin = Margin::new(rounding.scale, costs);
             let values = sums.iter().zip(&*layout.axes);
-            let query = values
-                .map(|(&sum, &axis)| margin.encode(sum, axis))
-                .collect();
+            let query = values.map(|(&sum, &axis)| margin.encode(sum, axis)).collect();
             (margin, query)
         });
         let steps = if costs.is_symmetric() {
@@ -109,18 +88,11 @@ impl WithBytes for BoundRegion<'_> {
     fn with_bytes(self, bytes: impl Bytes) -> (f64, f64) {
         let Self { probe, region } = self;
         let to_centre = probe.bound(bytes, region.centre());
-        let Probe {
-            ref layout,
-            costs,
-            ref sums,
-            ..
-        } = *probe;
+        let Probe { ref layout, costs, ref sums, .. } = *probe;
         let (margin, down, up) = probe.for_boxes.get(region.box_scale, || {
             let mut margin = Margin::new(region.box_scale, costs);
-            let positions = sums
-                .iter()
-                .zip(&*layout.axes)
-                .map(|(&sum, &axis)| margin.place(sum, axis));
+            let positions =
+                sums.iter().zip(&*layout.axes).map(|(&sum, &axis)| margin.place(sum, axis));
             let (down, up) = positions.map(|at| (at as u8, at.ceil() as u8)).unzip();
             (margin, down, up)
         });

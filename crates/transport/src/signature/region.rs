@@ -17,10 +17,7 @@ pub struct Region<Codes = Vec<u8>> {
 impl<Codes: AsRef<[u8]>> Region<Codes> {
     pub fn centre(&self) -> Signature<'_> {
         Signature {
-            rounding: Rounding {
-                scale: self.centre_scale,
-                error: 0,
-            },
+            rounding: Rounding { scale: self.centre_scale, error: 0 },
             codes: self.centre.as_ref(),
         }
     }
@@ -52,21 +49,12 @@ impl Layout {
         let mut centre = vec![0; self.bytes()];
         let centre_scale = self.encode(&mean, &mut centre).scale;
         // Starting on the coarsest scale saves rounding the box outward more than once.
-        let box_scale = signatures
-            .iter()
-            .fold(Scale::covering(0.0, 255), |scale, signature| {
-                scale.max(signature.rounding.scale)
-            });
+        let box_scale = signatures.iter().fold(Scale::covering(0.0, 255), |scale, signature| {
+            scale.max(signature.rounding.scale)
+        });
         let (low, high) = (vec![255; self.bytes()], vec![0; self.bytes()]);
 
-        let mut region = Region {
-            box_scale,
-            low,
-            high,
-            centre_scale,
-            centre,
-            radius: 0.0,
-        };
+        let mut region = Region { box_scale, low, high, centre_scale, centre, radius: 0.0 };
         for signature in signatures {
             self.widen(&mut region, signature);
         }
@@ -78,10 +66,7 @@ impl Layout {
     pub fn widen(&self, region: &mut Region, signature: Signature) -> bool {
         // Just under 1, so that adding it and rounding down is rounding up.
         const UP: f64 = 1.0 - 1e-9;
-        let (scale, error) = (
-            signature.rounding.scale,
-            f64::from(signature.rounding.error),
-        );
+        let (scale, error) = (signature.rounding.scale, f64::from(signature.rounding.error));
         let reach = self.gap_to_centre(region, self.decode(signature)) + error * scale.step();
         let mut widened = reach > region.radius;
         region.radius = region.radius.max(reach);
@@ -97,19 +82,13 @@ impl Layout {
         }
         let ratio = scale.step() / region.box_scale.step();
         for (held, low) in
-            region
-                .low
-                .iter_mut()
-                .zip(self.rescale_codes(signature.codes, ratio, -0.5 * ratio))
+            region.low.iter_mut().zip(self.rescale_codes(signature.codes, ratio, -0.5 * ratio))
         {
             widened |= low < *held;
             *held = low.min(*held);
         }
         for (held, high) in
-            region
-                .high
-                .iter_mut()
-                .zip(self.rescale_codes(signature.codes, ratio, 0.5 * ratio + UP))
+            region.high.iter_mut().zip(self.rescale_codes(signature.codes, ratio, 0.5 * ratio + UP))
         {
             widened |= high > *held;
             *held = high.max(*held);
@@ -120,10 +99,8 @@ impl Layout {
     /// Whether a region holds an unrounded signature, to within the margin that bounds leave.
     pub fn holds(&self, region: &Region, sums: &[f64]) -> bool {
         let step = region.box_scale.step();
-        let positions = sums
-            .iter()
-            .zip(&*self.axes)
-            .map(|(sum, axis)| sum / (axis.weight * step) + axis.zero);
+        let positions =
+            sums.iter().zip(&*self.axes).map(|(sum, axis)| sum / (axis.weight * step) + axis.zero);
         let mut sides = positions.zip(region.low.iter().zip(&region.high));
         sides.all(|(at, (&low, &high))| {
             (f64::from(low) - 1e-7..=f64::from(high) + 1e-7).contains(&at)
@@ -132,8 +109,6 @@ impl Layout {
     }
 
     fn gap_to_centre(&self, region: &Region, sums: impl Iterator<Item = f64>) -> f64 {
-        sums.zip(self.decode(region.centre()))
-            .map(|(sum, centre)| (sum - centre).abs())
-            .sum()
+        sums.zip(self.decode(region.centre())).map(|(sum, centre)| (sum - centre).abs()).sum()
     }
 }

@@ -28,9 +28,7 @@ fn value(rng: &mut SmallRng, style: u32) -> f32 {
         3 => 1e7 + rng.random_range(0..4) as f32,
         4 => unit * [1e-30, 1e-3, 1.0, 1e30].choose(rng).unwrap(),
         5 => unit * 1e-43,
-        6 => *[f32::MAX, f32::MIN, 3e38, 0.0, -0.0, 1.0]
-            .choose(rng)
-            .unwrap(),
+        6 => *[f32::MAX, f32::MIN, 3e38, 0.0, -0.0, 1.0].choose(rng).unwrap(),
         _ => f32::from_bits(1f32.to_bits() + rng.random_range(0..3)),
     }
 }
@@ -43,11 +41,7 @@ pub fn cases(seed: u64, count: usize, max_nodes: usize) -> impl Iterator<Item = 
         let rng = &mut rng;
         let width = *[1, 1, 2, 3, 8, 16, 16, 17, 70, 130].choose(rng).unwrap();
         let stored = rng.random_range(1..=max_nodes);
-        let asked = if rng.random_bool(0.3) {
-            stored
-        } else {
-            rng.random_range(1..=max_nodes)
-        };
+        let asked = if rng.random_bool(0.3) { stored } else { rng.random_range(1..=max_nodes) };
         let mut styles = [rng.random_range(0..8); 2];
         if rng.random_bool(0.1) {
             styles[1] = rng.random_range(0..8);
@@ -59,11 +53,7 @@ pub fn cases(seed: u64, count: usize, max_nodes: usize) -> impl Iterator<Item = 
         let repeats = *[0.0, 0.5, 1.0].choose(rng).unwrap();
         for row in 1..stored + asked {
             if rng.random_bool(if row < stored { repeats / 3.0 } else { repeats }) {
-                let twin = if rng.random_bool(0.8) {
-                    row % stored
-                } else {
-                    row - 1
-                };
+                let twin = if rng.random_bool(0.8) { row % stored } else { row - 1 };
                 let nudge = u32::from(rng.random_bool(0.3));
                 let copy = rows.row(twin).mapv(|x| f32::from_bits(x.to_bits() ^ nudge));
                 rows.row_mut(row).assign(&copy);
