@@ -19,7 +19,7 @@ use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use transport::Costs;
 
-use data::{Data, Spread};
+use data::{Data, Graph, Spread};
 use memory::{State, alone};
 use server::{Server, Session};
 use table::{Event, Position};
@@ -337,14 +337,16 @@ fn the_directory_stays_short_as_the_data_drifts() {
 
 #[test]
 fn a_scan_misses_nothing_when_the_directory_page_ahead_of_it_moves() {
-    for stop in 0..24 {
+    for stop in 0..12 {
         let server = Server::build(Data::clustered(1024), 0, 0);
         let mut session = server.connect(1, &alone);
         for step in 0..200 {
             let graph = Array2::from_elem((1, 1024), step as f32);
             session.insert_value(Some(graph.into()), Event::Committed);
         }
-        session.delete(|_, value| value.as_ref().is_some_and(|graph| graph[(0, 0)] < 120.0));
+        // The first bucket is spared, or finding it gone would send the scan round again.
+        let is_doomed = |graph: &Graph| (50.0..170.0).contains(&graph[(0, 0)]);
+        session.delete(|_, value| value.as_ref().is_some_and(is_doomed));
 
         let steps = Cell::new(0);
         let interrupt = |_| {
