@@ -1,5 +1,7 @@
 """nsa_tables, with its pointwise and estimate forms."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from psycopg import sql
@@ -7,7 +9,7 @@ from queries import failure, scalar, seconds_to_cancel
 from spaces import close_to, notices, peak_megabytes, related, store
 
 from bench import reference
-from harness import nodematrix
+from harness import nodematrix, wait_until
 
 X, Y = related(300)
 NSA = reference.nsa(X, Y)
@@ -329,3 +331,26 @@ def test_reading_is_cancelled_within_a_second(db):
     for name in FUNCTIONS:
         assert seconds_to_cancel(db, f"SELECT {name}('slow', 'slow')") < 1.2
     assert all_forms(db, "'a', 'b'") == close_to([NSA] * 3)
+
+
+def test_a_table_that_a_schema_rename_swaps_for_one_of_another_type_is_an_error(db, server):
+    db.execute("""CREATE SCHEMA live; ALTER TABLE a SET SCHEMA live;
+        CREATE SCHEMA next; CREATE TABLE next.a AS SELECT id, 1 AS embedding FROM b""")
+    waiting = "SELECT FROM pg_locks WHERE NOT granted"
+    with server.connect(db.info.dbname) as other, ThreadPoolExecutor(1) as pool:
+        with other.transaction():
+            other.execute("LOCK b")
+            error = pool.submit(failure, db, "SELECT nsa_tables('live.a', 'b')")
+            wait_until(lambda: other.execute(waiting).rowcount, "the comparison to wait")
+            other.execute("ALTER SCHEMA live RENAME TO old; ALTER SCHEMA next RENAME TO live")
+        assert error.result().sqlstate == "42804"
+
+
+def test_operators_on_the_search_path_are_not_called(db):
+    for name, left in [("=", "oid"), ("=", "integer"), (">", "bigint")]:
+        db.execute(f"""CREATE FUNCTION trap({left}, integer) RETURNS boolean
+            LANGUAGE plpgsql AS $$BEGIN RAISE 'trapped'; END$$;
+            CREATE OPERATOR {name} (LEFTARG = {left}, RIGHTARG = integer, FUNCTION = trap)""")
+    db.execute("""CREATE VIEW u AS SELECT id::text, embedding FROM a;
+        CREATE VIEW v AS SELECT id::text, embedding FROM b; SET search_path = public, pg_catalog""")
+    assert scalar(db, "SELECT nsa_tables('u', 'v')") == close_to(NSA)

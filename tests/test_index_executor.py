@@ -234,3 +234,12 @@ def test_last_scan_tells_the_work_of_the_latest_statement_alone(db, nearest):
     assert 3 <= few["assignments_solved"] <= few["heap_rows_fetched"] < len(nearest) / 10
     sequentially(db, NEAREST)
     assert last_scan(db) == few
+
+
+def test_every_page_that_a_scan_finds_in_memory_counts_as_a_hit(db, nearest):
+    copies = 0
+    for _ in range(10):
+        through_index(db, NEAREST)
+        copies += last_scan(db)["copies_read"]
+    hits = "SELECT idx_blks_hit FROM pg_statio_user_indexes WHERE indexrelname = 'g_index'"
+    wait_until(lambda: scalar(db, hits) >= copies, "the statistics to be published", timeout=20)

@@ -81,10 +81,10 @@ impl Join {
             });
             let query = format!(
                 "SELECT ROW({keys})::pg_catalog.text FROM ({a} UNION ALL {b}) t \
-                 WHERE pg_catalog.num_nulls({keys}) = 0 \
-                 GROUP BY {keys} HAVING pg_catalog.count(*) > 1 LIMIT 1"
+                 WHERE pg_catalog.num_nulls({keys}) OPERATOR(pg_catalog.=) 0 \
+                 GROUP BY {keys} HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 1 LIMIT 1"
             );
-            for_each_row(&query, |[key]| {
+            for_each_row(&query, [pg_sys::TEXTOID], |[key]| {
                 // SAFETY: the column is `text`.
                 let key = unsafe { describe(table, key.expect("a row is never NULL")) };
                 let message = format!("key {key} is repeated in {}", table.name);
@@ -97,29 +97,35 @@ impl Join {
 
     /// Calls `visit` on each match, in no particular order, once its shapes have been checked.
     pub fn scan(&self, with_json: bool, widths: &mut Widths, mut visit: impl FnMut(Match)) {
-        for_each_row(&self.query(with_json), |[x, y, key, json]| {
-            let key = key.expect("a row is never NULL");
-            // SAFETY: the column is `text`.
-            let name = |side: usize| unsafe { describe(&self.tables[side], key) };
-            let datums = match (x, y) {
-                (Some(x), Some(y)) => [x, y],
-                (None, None) => return,
-                _ if self.skip_unmatched => return,
-                (Some(_), None) => self.refuse_unmatched(&name(0), 0),
-                (None, Some(_)) => self.refuse_unmatched(&name(1), 1),
-            };
-            let pair = [0, 1].map(|side| {
-                let table = &self.tables[side];
-                // SAFETY: the table's lock keeps the column of that kind, and the embedding is
-                // dropped before the row is.
-                let embedding = unsafe { Embedding::from_datum(datums[side], table.kind) };
-                let detail = || format!("The value is in {}, at key {}.", table.name, name(side));
-                embedding.map_err(|e| e.detail(printable(&detail()))).or_raise()
-            });
-            let detail = || printable(&format!("The key is {}.", name(0)));
-            widths.check(&pair).map_err(|e| e.detail(detail())).or_raise();
-            visit(Match { pair, key, json });
-        });
+        let [a, b] = self.tables.each_ref().map(|table| table.embedding_type);
+        for_each_row(
+            &self.query(with_json),
+            [a, b, pg_sys::TEXTOID, pg_sys::JSONBOID],
+            |[x, y, key, json]| {
+                let key = key.expect("a row is never NULL");
+                // SAFETY: the column is `text`.
+                let name = |side: usize| unsafe { describe(&self.tables[side], key) };
+                let datums = match (x, y) {
+                    (Some(x), Some(y)) => [x, y],
+                    (None, None) => return,
+                    _ if self.skip_unmatched => return,
+                    (Some(_), None) => self.refuse_unmatched(&name(0), 0),
+                    (None, Some(_)) => self.refuse_unmatched(&name(1), 1),
+                };
+                let pair = [0, 1].map(|side| {
+                    let table = &self.tables[side];
+                    // SAFETY: the column's type has been checked, and the embedding is
+                    // dropped before the row is.
+                    let embedding = unsafe { Embedding::from_datum(datums[side], table.kind) };
+                    let detail =
+                        || format!("The value is in {}, at key {}.", table.name, name(side));
+                    embedding.map_err(|e| e.detail(printable(&detail()))).or_raise()
+                });
+                let detail = || printable(&format!("The key is {}.", name(0)));
+                widths.check(&pair).map_err(|e| e.detail(detail())).or_raise();
+                visit(Match { pair, key, json });
+            },
+        );
     }
 
     fn query(&self, with_json: bool) -> String {
@@ -132,7 +138,7 @@ impl Join {
             let names = renamed(&self.aliases(), &self.tables[0].key_names());
             format!("(SELECT pg_catalog.to_jsonb(k.*) FROM (SELECT {names}) k)")
         } else {
-            "NULL".to_owned()
+            "NULL::pg_catalog.jsonb".to_owned()
         };
         let kind = if self.skip_unmatched { "INNER" } else { "FULL" };
         format!(

@@ -49,8 +49,9 @@ pub struct Table {
     oid: Oid,
     pub name: String,
     keys: Vec<Column>,
-    /// An expression of the kind `kind`.
+    /// An expression of the type `embedding_type`, which is of the kind `kind`.
     pub embedding: String,
+    pub embedding_type: Oid,
     pub kind: Kind,
 }
 
@@ -74,12 +75,12 @@ impl Table {
         };
         let keys = keys.0.iter().map(|key| column(oid, &name, key)).collect();
         let Column { name: embedding, type_oid, .. } = column(oid, &name, embedding);
-        let (embedding, kind) = if is_nodematrix(type_oid, home) {
-            (embedding, Kind::Matrix)
+        let (embedding, embedding_type, kind) = if is_nodematrix(type_oid, home) {
+            (embedding, type_oid, Kind::Matrix)
         } else if NUMBER_ARRAYS.contains(&type_oid) {
-            (embedding, Kind::Array)
+            (embedding, type_oid, Kind::Array)
         } else if casts_to_reals(type_oid) {
-            (format!("{embedding}::real[]"), Kind::Array)
+            (format!("{embedding}::real[]"), pg_sys::FLOAT4ARRAYOID, Kind::Array)
         } else {
             // SAFETY: the type exists, since a locked relation uses it.
             let found = from_server(unsafe { CStr::from_ptr(pg_sys::format_type_be(type_oid)) });
@@ -88,7 +89,7 @@ impl Table {
                 .hint("An embedding is a nodematrix, an array of numbers, a vector or a halfvec.")
                 .raise()
         };
-        Self { oid, name, keys, embedding, kind }
+        Self { oid, name, keys, embedding, embedding_type, kind }
     }
 
     pub fn key_names(&self) -> Vec<String> {
@@ -106,14 +107,15 @@ impl Table {
         // A primary key covers partitions, but not tables that inherit.
         let query = format!(
             "SELECT FROM pg_catalog.pg_index, pg_catalog.pg_class \
-             WHERE oid = {} AND indrelid = oid AND indisprimary AND indisvalid AND indimmediate \
-             AND (relkind = 'p' OR NOT relhassubclass) \
+             WHERE oid OPERATOR(pg_catalog.=) '{}' AND indrelid OPERATOR(pg_catalog.=) oid \
+             AND indisprimary AND indisvalid AND indimmediate \
+             AND (relkind OPERATOR(pg_catalog.=) 'p' OR NOT relhassubclass) \
              AND indkey::pg_catalog.int2[] OPERATOR(pg_catalog.<@) '{{{}}}'",
             self.oid.to_u32(),
             numbers.join(",")
         );
         let mut found = false;
-        for_each_row(&query, |[]| found = true);
+        for_each_row(&query, [], |[]| found = true);
         found
     }
 }

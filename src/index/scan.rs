@@ -18,6 +18,7 @@ use super::rerank::Reranker;
 use crate::pg::buffer::{Buffers, Purpose};
 use crate::pg::error::Error;
 use crate::pg::heap::{Fetcher, item_pointer};
+use crate::pg::relation::{self, Event};
 
 /// Dropped with the executor's memory, perhaps after an error, so dropping it calls no server code.
 struct Scan {
@@ -138,7 +139,11 @@ impl Scan {
                 )
                 .raise();
             }
-            count_scan(descriptor);
+            relation::count(relation, Event::Scan);
+            #[cfg(feature = "pg18")]
+            if let Some(instrument) = descriptor.instrument.as_mut() {
+                instrument.nsearches += 1;
+            }
             (descriptor.xs_recheck, descriptor.xs_recheckorderby) = (false, false);
             let (index, _) = self.opened.get_or_insert_with(|| {
                 let index = super::open(relation, Purpose::Query);
@@ -186,33 +191,6 @@ unsafe fn prepare_index_tuple(descriptor: &mut IndexScanDescData) {
             let (mut value, mut is_null) = (Datum::null(), true);
             descriptor.xs_itup =
                 pg_sys::index_form_tuple(descriptor.xs_itupdesc, &raw mut value, &raw mut is_null);
-        }
-    }
-}
-
-/// Counts a search in `pg_stat_user_indexes` and EXPLAIN, as `pgstat_count_index_scan` does.
-///
-/// # Safety
-///
-/// The descriptor must be valid.
-unsafe fn count_scan(descriptor: &mut IndexScanDescData) {
-    // SAFETY: the index is open, and its statistics are this backend's own.
-    unsafe {
-        let relation = descriptor.indexRelation;
-        #[cfg(not(feature = "pg14"))]
-        if (*relation).pgstat_info.is_null() && (*relation).pgstat_enabled {
-            pg_sys::pgstat_assoc_relation(relation);
-        }
-        if let Some(statistics) = (*relation).pgstat_info.as_mut() {
-            #[cfg(any(feature = "pg14", feature = "pg15"))]
-            let scans = &mut statistics.t_counts.t_numscans;
-            #[cfg(not(any(feature = "pg14", feature = "pg15")))]
-            let scans = &mut statistics.counts.numscans;
-            *scans += 1;
-        }
-        #[cfg(feature = "pg18")]
-        if let Some(instrument) = descriptor.instrument.as_mut() {
-            instrument.nsearches += 1;
         }
     }
 }

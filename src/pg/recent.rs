@@ -10,6 +10,8 @@ use std::sync::atomic::{AtomicI32, AtomicU32, Ordering::Relaxed};
 
 use pgrx::pg_sys::{self, BlockNumber, Buffer, Relation};
 
+use super::relation::{self, Event};
+
 /// Blocks remembered, for all indexes together: 512 kB, touched only as it is used.
 const SLOTS: usize = 1 << 17;
 
@@ -70,8 +72,12 @@ impl Recent {
             let file = (*self.relation).rd_node;
             #[cfg(not(any(feature = "pg14", feature = "pg15")))]
             let file = (*self.relation).rd_locator;
-            pg_sys::ReadRecentBuffer(file, pg_sys::ForkNumber::MAIN_FORKNUM, block, buffer)
-                .then_some(buffer)
+            pg_sys::ReadRecentBuffer(file, pg_sys::ForkNumber::MAIN_FORKNUM, block, buffer).then(
+                || {
+                    relation::count(self.relation, Event::BufferHit);
+                    buffer
+                },
+            )
         }
     }
 

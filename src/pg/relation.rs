@@ -32,3 +32,45 @@ pub unsafe fn needs_wal(relation: Relation) -> bool {
     class.relpersistence as u8 == pg_sys::RELPERSISTENCE_PERMANENT
         && (level > pg_sys::WalLevel::WAL_LEVEL_MINIMAL as i32 || !file_is_new)
 }
+
+/// What to add to a relation's cumulative statistics.
+pub enum Event {
+    Scan,
+    BufferHit,
+}
+
+/// `pgstat_count_index_scan`, or `pgstat_count_buffer_read` and `pgstat_count_buffer_hit`.
+///
+/// # Safety
+///
+/// `relation` must be open.
+#[inline]
+pub unsafe fn count(relation: Relation, event: Event) {
+    // SAFETY: the relation is open, and its pending statistics are this backend's own.
+    let statistics = unsafe {
+        #[cfg(not(feature = "pg14"))]
+        if (*relation).pgstat_info.is_null() && (*relation).pgstat_enabled {
+            pg_sys::pgstat_assoc_relation(relation);
+        }
+        (*relation).pgstat_info.as_mut()
+    };
+    let Some(statistics) = statistics else { return };
+    #[cfg(any(feature = "pg14", feature = "pg15"))]
+    let pg_sys::PgStat_TableCounts {
+        t_numscans: scans,
+        t_blocks_fetched: fetched,
+        t_blocks_hit: hit,
+        ..
+    } = &mut statistics.t_counts;
+    #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+    let pg_sys::PgStat_TableCounts {
+        numscans: scans,
+        blocks_fetched: fetched,
+        blocks_hit: hit,
+        ..
+    } = &mut statistics.counts;
+    match event {
+        Event::Scan => *scans += 1,
+        Event::BufferHit => (*fetched, *hit) = (*fetched + 1, *hit + 1),
+    }
+}

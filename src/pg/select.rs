@@ -2,16 +2,25 @@
 
 use std::{ptr, slice};
 
-use pgrx::pg_guard;
-use pgrx::pg_sys::{self, Datum, DestReceiver, TupleDesc, TupleTableSlot};
+use pgrx::PgSqlErrorCode::ERRCODE_DATATYPE_MISMATCH;
+use pgrx::pg_sys::{self, Datum, DestReceiver, Oid, TupleDesc, TupleTableSlot};
+use pgrx::{PgTupleDesc, pg_guard};
 
 use super::encoding;
+use super::error::Error;
 
 /// Calls `visit` with the `N` columns of each row, `None` where NULL.
 ///
+/// The columns must have `types`, or domains over them. The query's text cannot ensure that: a
+/// schema may have been renamed since its names were looked up.
+///
 /// The query is read-only, and has the rights and the snapshot of the calling statement. The
 /// datums, and whatever `visit` allocates in the current memory context, last until it returns.
-pub fn for_each_row<const N: usize>(query: &str, mut visit: impl FnMut([Option<Datum>; N])) {
+pub fn for_each_row<const N: usize>(
+    query: &str,
+    types: [Oid; N],
+    mut visit: impl FnMut([Option<Datum>; N]),
+) {
     let query = encoding::to_server(query);
     // SAFETY: the name is static. After an error, the context goes with its parent.
     let memory = unsafe {
@@ -32,8 +41,8 @@ pub fn for_each_row<const N: usize>(query: &str, mut visit: impl FnMut([Option<D
             mydest: pg_sys::CommandDest::DestNone,
         },
         memory,
+        types: &types,
         visit: &mut |values, nulls| {
-            assert_eq!(values.len(), N);
             visit(std::array::from_fn(|i| (!nulls[i]).then_some(values[i])));
         },
     };
@@ -56,6 +65,7 @@ pub fn for_each_row<const N: usize>(query: &str, mut visit: impl FnMut([Option<D
 struct Receiver<'a> {
     base: DestReceiver,
     memory: pg_sys::MemoryContext,
+    types: &'a [Oid],
     visit: &'a mut dyn FnMut(&[Datum], &[bool]),
 }
 
@@ -82,6 +92,26 @@ unsafe extern "C-unwind" fn receive(
     true
 }
 
-extern "C-unwind" fn start(_: *mut DestReceiver, _operation: i32, _: TupleDesc) {}
+#[pg_guard]
+unsafe extern "C-unwind" fn start(
+    receiver: *mut DestReceiver,
+    _operation: i32,
+    columns: TupleDesc,
+) {
+    // SAFETY: the executor passes back our `Receiver`, and the description of the rows to come.
+    let as_expected = unsafe {
+        let columns = PgTupleDesc::from_pg_unchecked(columns);
+        let types = columns.iter().map(|column| pg_sys::getBaseType(column.atttypid));
+        types.eq((*receiver.cast::<Receiver>()).types.iter().copied())
+    };
+    if !as_expected {
+        Error::new(
+            ERRCODE_DATATYPE_MISMATCH,
+            "a table was replaced by one with other column types",
+        )
+        .hint("Run the statement again.")
+        .raise();
+    }
+}
 
 extern "C-unwind" fn finish(_: *mut DestReceiver) {}

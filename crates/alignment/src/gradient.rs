@@ -5,13 +5,16 @@ use std::ops::Range;
 use pulp::Arch;
 
 use crate::distances::{Distances, STRIP};
-use crate::error::poll;
+use crate::error::{poll, reserve};
 use crate::scale::{norms, origin};
 use crate::sweep::{in_order, pieces};
 use crate::{Cloud, Error, Options, Pair, Result, Scales, Stop};
 
 /// Rows in one task: few, so that their gradients stay in the cache.
 const ROWS: usize = 48;
+
+/// The gradients of unfinished tasks, which wait to be put in order, are about this many values.
+const WAVE_VALUES: usize = 1 << 20;
 
 /// A gap this small beside its distances is rounding, and has sign 0.
 const TIE: f64 = 1e-14;
@@ -23,11 +26,11 @@ const TIE: f64 = 1e-14;
 pub fn gradient(pair: Pair, options: Options, stop: Stop) -> Result<Vec<f32>> {
     let scales = Scales::of(pair, options, stop)?;
     let width = pair.x.width();
-    let mut pulls = Vec::with_capacity(pair.rows() * width);
+    let mut pulls = reserve(pair.rows() * width)?;
     let mut signed_distances = 0.0;
     in_order(
         pieces(0..pair.rows(), ROWS),
-        64,
+        (WAVE_VALUES / (ROWS * width)).clamp(4, 64),
         || [Distances::new(), Distances::new()],
         |distances, rows| pull(pair, scales, &rows, distances, stop),
         |(rows, signed)| {
@@ -38,7 +41,7 @@ pub fn gradient(pair: Pair, options: Options, stop: Stop) -> Result<Vec<f32>> {
 
     let scale = ScaleGradient::new(pair.x, options, stop)?;
     let divisor = (pair.rows() as f64).powi(2) * scales.x;
-    let mut gradient = Vec::with_capacity(pulls.len());
+    let mut gradient = reserve(pulls.len())?;
     for (row, pulls) in pulls.chunks(width).enumerate() {
         poll(stop)?;
         for (pull, slope) in pulls.iter().zip(scale.row(row)) {

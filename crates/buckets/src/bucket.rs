@@ -12,7 +12,7 @@ use crate::{Block, Index, Page, Pages, Result};
 /// A longer chain is damaged. This is part of the format; [`max_pages`] is not.
 const CHAIN_LIMIT: usize = 64;
 
-/// The pages at which a full bucket splits. Smaller buckets have tighter boxes, but every scan
+/// The pages at which a full bucket splits. Smaller buckets have tighter regions, but every scan
 /// reads the whole directory.
 fn max_pages(hash: &Hash) -> usize {
     (224 / per_page(hash)).clamp(1, 16)

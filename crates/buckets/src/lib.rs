@@ -4,7 +4,7 @@
 //! WAL and the tests implement in memory.
 //!
 //! ```text
-//! metapage    directory ──► directory ──► …      a slot for each bucket: id, box, centre
+//! metapage    directory ──► directory ──► …      a slot for each bucket: id and region
 //!                 │
 //!                 ▼
 //!             signatures ──► signatures ──► …    a bucket: an entry for each of its rows
@@ -14,7 +14,7 @@
 //! ```
 //!
 //! Under the `fourier` hash a row has an entry for each coordinate, with a key in place of the
-//! signature, and a bucket's box is a range of keys. All else is the same.
+//! signature, and a bucket's region is a range of keys. All else is the same.
 //!
 //! # Concurrency
 //!
@@ -30,7 +30,7 @@
 //!   knows to read the directory again.
 //! - The new buckets' slots are never earlier in the directory than the old one's, so one pass over
 //!   it finds the old bucket or all of the new ones. It may find both; readers skip repeated rows.
-//! - A box is widened before a row is added.
+//! - A region is widened before a row is added.
 //! - A copy goes only when its row is dead, so whatever is found in its place does no harm.
 
 mod bucket;

@@ -127,7 +127,7 @@ impl Margin {
         // and in the signature's sums moves a position by less than 1e-9 of a step.
         const RELATIVE: f64 = 1.0 - 1e-5;
         const ABSOLUTE: f64 = 1e-3;
-        (self.beyond + (steps - ABSOLUTE).max(0.0) * self.step) * RELATIVE
+        (self.beyond + (steps.max(0.0) - ABSOLUTE) * self.step).max(0.0) * RELATIVE
     }
 }
 

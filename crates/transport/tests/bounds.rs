@@ -111,3 +111,17 @@ fn a_probe_is_right_for_graphs_of_any_scale_in_turn() {
         assert!((0.9..=1.0).contains(&ratio), "{ratio} at 2^{exponent}");
     }
 }
+
+#[test]
+fn reordered_rows_whose_sum_rounds_past_the_end_of_the_grid_are_still_at_bound_zero() {
+    let mut rows = vec![128.0f32; 22];
+    rows.extend([119.0, 1.0 - 2f32.powi(-24), 2f32.powi(-24) - 2f32.powi(-40)]);
+    rows.extend([2f32.powi(-44); 64]);
+    let column = |rows: &[f32]| Array2::from_shape_vec((rows.len(), 1), rows.to_vec()).unwrap();
+    let graph = column(&rows);
+    rows.rotate_right(64);
+    for prices in [(1.0, 1.0), (0.0, 1.0)] {
+        let case = Case { graph: graph.clone(), query: column(&rows), prices };
+        assert_eq!(bounds(Isa::default(), &case, &[]), [0.0; 3]);
+    }
+}

@@ -1,4 +1,4 @@
-//! The search: a cascade of lower bounds, from a bucket's box to the exact distance.
+//! The search: a cascade of lower bounds, from a bucket's region to the exact distance.
 //!
 //! Whatever has the lowest bound moves one stage on. A row is returned once its exact distance is
 //! no larger than every bound still waiting, so rows come in order for as long as they are asked

@@ -1,4 +1,4 @@
-//! The first two stages of a search: buckets by their boxes, and rows by their signatures.
+//! The first two stages of a search: buckets by their regions, and rows by their signatures.
 
 use transport::Isa;
 use transport::signature::{self, Layout};
