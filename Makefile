@@ -4,7 +4,7 @@
 # make psql       open a prompt on the demo's data
 # make test       run the Rust tests, then the SQL tests on a private server
 # make lint       check formatting, lints and types
-# make bench      measure speed and check the answers; takes about half an hour
+# make bench      measure speed and check the answers; takes about 20 minutes
 # make soak       run the crash and load tests for CRASHES kills and LOAD_SECONDS
 # make fuzz       fuzz the matrix readers and the index's pages, for FUZZ_SECONDS each
 # make clean      remove everything that make has made
