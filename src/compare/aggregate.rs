@@ -4,9 +4,8 @@ use std::ptr;
 
 use alignment::Options;
 use bincode::config::standard;
-use pgrx::PgMemoryContexts;
 use pgrx::PgSqlErrorCode::*;
-use pgrx::pg_sys::{self, Datum};
+use pgrx::pg_sys::Datum;
 use serde::{Deserialize, Serialize};
 
 use super::embedding::{Embedding, Kind};
@@ -153,25 +152,12 @@ impl State {
 /// The state so far, or a new one in place of NULL.
 impl Argument for &mut State {
     unsafe fn take(arguments: &mut Arguments) -> Self {
-        let mut context = ptr::null_mut();
-        // SAFETY: within an aggregate the argument is NULL or what a transition function returned,
-        // and the aggregate's memory context outlives the call.
+        // SAFETY: the argument is this aggregate's state.
         unsafe {
-            if pg_sys::AggCheckCallContext(arguments.fcinfo(), &mut context) == 0 {
-                let message = "this function can only be called by nsa_agg";
-                Error::new(ERRCODE_FEATURE_NOT_SUPPORTED, message).raise();
-            }
-            if let Some(state) = arguments.nullable() {
-                return &mut *state.cast_mut_ptr();
-            }
-            PgMemoryContexts::For(context).switch_to(|context| {
-                let state = context.palloc_struct::<State>();
-                state.write(State {
-                    pairs: Pairs::new(memory::ESTIMATE),
-                    widths: Widths::default(),
-                    options: None,
-                });
-                &mut *state
+            arguments.aggregate_state("nsa_agg", || State {
+                pairs: Pairs::new(memory::ESTIMATE),
+                widths: Widths::default(),
+                options: None,
             })
         }
     }

@@ -7,3 +7,4 @@ mod selectivity;
 mod solver;
 
 pub use query::{Ball, Query};
+pub use solver::{poll, with_workspace};

@@ -1,15 +1,15 @@
 //! The last stage of a scan: fetching candidates from the table and solving them exactly.
 
-use std::cell::RefCell;
 use std::ops::Range;
 
 use buckets::{Ranked, Rerank, RowId};
 use ndarray::ArrayView2;
 use pgrx::pg_sys::{self, Snapshot};
 use rayon::prelude::*;
-use transport::{Poll, Workspace};
+use transport::Poll;
 
 use super::keys::Keys;
+use crate::distance::{poll, with_workspace};
 use crate::matrix::Matrix;
 use crate::pg::error::OrRaise;
 use crate::pg::heap::Fetcher;
@@ -91,9 +91,6 @@ impl<'a> Reranker<'a> {
     }
 
     fn solve(&mut self, batch: Batch, ranked: &mut Vec<Ranked>) {
-        thread_local! {
-            static WORKSPACE: RefCell<Workspace> = RefCell::default();
-        }
         let (keys, width) = (self.keys, self.width);
         let solve_row = |(row, range): &(RowId, Range<usize>), poll: Poll| {
             if poll() {
@@ -103,7 +100,7 @@ impl<'a> Reranker<'a> {
                 ArrayView2::from_shape((range.len() / width, width), &batch.values[range.clone()]);
             let graph = graph.expect("the width was checked");
             let (distances, solved) =
-                WORKSPACE.with_borrow_mut(|workspace| keys.evaluate(graph, workspace, poll))?;
+                with_workspace(|workspace| keys.evaluate(graph, workspace, poll))?;
             Ok((distances.map(|distances| Ranked { row: *row, distances }), solved))
         };
 
@@ -114,10 +111,6 @@ impl<'a> Reranker<'a> {
             || batch.rows.len() == 1
             || threads::count() == 1;
         let results: Result<Vec<_>, transport::Error> = if alone {
-            let poll = || {
-                pgrx::check_for_interrupts!();
-                false
-            };
             batch.rows.iter().map(|row| solve_row(row, &poll)).collect()
         } else {
             threads::run(|stop| {

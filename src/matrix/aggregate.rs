@@ -3,9 +3,8 @@
 use std::ptr;
 
 use nodematrix::Shape;
-use pgrx::PgMemoryContexts;
-use pgrx::PgSqlErrorCode::{ERRCODE_FEATURE_NOT_SUPPORTED, ERRCODE_NULL_VALUE_NOT_ALLOWED};
-use pgrx::pg_sys::{self, Datum};
+use pgrx::PgSqlErrorCode::ERRCODE_NULL_VALUE_NOT_ALLOWED;
+use pgrx::pg_sys::Datum;
 
 use super::array::NumberArray;
 use super::{Builder, Matrix};
@@ -73,22 +72,10 @@ impl Stack {
 /// The state so far, or a new one in place of NULL.
 impl Argument for &mut Stack {
     unsafe fn take(arguments: &mut Arguments) -> Self {
-        let mut memory = ptr::null_mut();
-        // SAFETY: within an aggregate the argument is NULL or what a transition function returned,
-        // and the aggregate's memory context outlives the call.
+        // SAFETY: the argument is this aggregate's state.
         unsafe {
-            if pg_sys::AggCheckCallContext(arguments.fcinfo(), &mut memory) == 0 {
-                let message = "this function can only be called by nodematrix_agg";
-                Error::new(ERRCODE_FEATURE_NOT_SUPPORTED, message).raise();
-            }
-            if let Some(state) = arguments.nullable() {
-                return &mut *state.cast_mut_ptr();
-            }
-            PgMemoryContexts::For(memory).switch_to(|memory| {
-                let stack = memory.palloc_struct::<Stack>();
-                stack.write(Stack { values: Builder::new(), shape: None });
-                &mut *stack
-            })
+            arguments
+                .aggregate_state("nodematrix_agg", || Stack { values: Builder::new(), shape: None })
         }
     }
 }

@@ -12,7 +12,7 @@
 use std::ffi::CStr;
 
 use pgrx::pg_sys::{self, Datum, FunctionCallInfo, NullableDatum, Oid};
-use pgrx::{FromDatum, IntoDatum, PgSqlErrorCode};
+use pgrx::{FromDatum, IntoDatum, PgMemoryContexts, PgSqlErrorCode};
 
 use super::error::Error;
 
@@ -87,6 +87,35 @@ impl Arguments {
             let message = format!("argument {} must not be NULL", self.next);
             Error::new(PgSqlErrorCode::ERRCODE_NULL_VALUE_NOT_ALLOWED, message).raise()
         })
+    }
+
+    /// Takes an aggregate's state. In place of NULL, `new` makes one in the aggregate's memory.
+    ///
+    /// # Safety
+    ///
+    /// Within an aggregate, the argument must be NULL or a state of this type from an earlier call.
+    /// The result must not outlive the call.
+    pub unsafe fn aggregate_state<'a, T>(
+        &mut self,
+        aggregate: &str,
+        new: impl FnOnce() -> T,
+    ) -> &'a mut T {
+        let mut memory = std::ptr::null_mut();
+        // SAFETY: the caller vouches for the argument, and the aggregate's memory outlives the call.
+        unsafe {
+            if pg_sys::AggCheckCallContext(self.fcinfo, &mut memory) == 0 {
+                let message = format!("this function can only be called by {aggregate}");
+                Error::new(PgSqlErrorCode::ERRCODE_FEATURE_NOT_SUPPORTED, message).raise();
+            }
+            if let Some(state) = self.nullable() {
+                return &mut *state.cast_mut_ptr();
+            }
+            PgMemoryContexts::For(memory).switch_to(|memory| {
+                let state = memory.palloc_struct::<T>();
+                state.write(new());
+                &mut *state
+            })
+        }
     }
 
     #[inline]
