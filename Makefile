@@ -18,6 +18,7 @@ CRASHES ?= 200
 LOAD_SECONDS ?= 1200
 FUZZ_SECONDS ?= 300
 export PG_CONFIG PYTHON
+demo psql bench: export PYTHONPATH = $(CURDIR)/python
 
 # Expanded late, since PostgreSQL may be installed only in the course of this run.
 PG_MAJOR = $(shell $(PG_CONFIG) --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/')
