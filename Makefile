@@ -2,6 +2,7 @@
 # make install    install it there, under DESTDIR if that is set
 # make demo       search 50,000 molecules on a throwaway server
 # make psql       open a prompt on the demo's data
+# make example-NAME DATA=FOLDER   run examples/NAME.py: see docs/papers.md
 # make test       run the Rust tests, then the SQL tests on a private server
 # make lint       check formatting, lints and types
 # make bench      measure speed and check the answers; takes about 20 minutes
@@ -9,7 +10,7 @@
 # make fuzz       fuzz the matrix readers and the index's pages, for FUZZ_SECONDS each
 # make clean      remove everything that make has made
 #
-# ARGS goes to pytest or to the benchmark: make test ARGS='-k vacuum', make bench ARGS=--help
+# ARGS goes to pytest, an example or the benchmark: make test ARGS='-k vacuum'
 
 PG_CONFIG ?= pg_config
 PYTHON ?= python3
@@ -57,6 +58,12 @@ $(VENV)/peers-installed: bench/peers/requirements.txt $(VENV)/installed
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
+# PyTorch comes with gigabytes of CUDA libraries, which uv installs much faster than pip.
+$(VENV)/torch-installed: examples/requirements.txt $(VENV)/installed
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check uv==0.13.15
+	$(VENV)/bin/uv pip install --quiet --python $(VENV)/bin/python -r requirements.txt -r $<
+	@touch $@
+
 # pgvector runs on a server of its own, whichever PostgreSQL the library is built for.
 build/pgvector/installed:
 	@command -v micromamba >/dev/null || { echo 'The benchmark gets pgvector with micromamba:' \
@@ -80,11 +87,14 @@ demo: need-run $(LIBRARY) $(VENV)/installed
 psql: need-run $(LIBRARY) $(VENV)/installed
 	@$(VENV)/bin/python -m demo --psql
 
-test: need-test $(LIBRARY) $(VENV)/installed
+example-%: need-run $(LIBRARY) $(VENV)/torch-installed
+	@PYTHONPATH=python $(VENV)/bin/python -m examples.$* $(if $(DATA),--data='$(DATA)') $(ARGS)
+
+test: need-test $(LIBRARY) $(VENV)/torch-installed
 	$(CARGO) test $(CARGO_FLAGS) --workspace --exclude graphhash
 	$(VENV)/bin/pytest $(ARGS)
 
-lint: need-lint $(VENV)/installed
+lint: need-lint $(VENV)/torch-installed
 	cargo fmt --all --check
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	$(CARGO) clippy $(CARGO_FLAGS) $(FEATURES) --workspace --all-targets -- -D warnings

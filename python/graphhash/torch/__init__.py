@@ -1,0 +1,5 @@
+"""The extension's measures as differentiable PyTorch modules. Needs the `torch` extra."""
+
+from graphhash.torch.nsa import NSALoss
+
+__all__ = ["NSALoss"]
