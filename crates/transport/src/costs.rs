@@ -35,6 +35,11 @@ impl Costs {
         self.unit
     }
 
+    /// The prices of inserting and of deleting, in multiples of [`Costs::unit`].
+    pub fn in_units(self) -> [f64; 2] {
+        [self.insert, self.delete]
+    }
+
     #[inline(always)]
     pub(crate) fn is_symmetric(self) -> bool {
         self.insert == self.delete
