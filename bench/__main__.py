@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from bench import distance, loading, nsa, plans, report, scale, search, upkeep, workloads
+from bench import distance, loading, nsa, plans, report, scale, search, shards, upkeep, workloads
 from bench.peers import race
 from bench.rig import MAX_WAL_SIZE, SHARED, Rig, server
 from harness import Installation
@@ -21,6 +21,7 @@ SUITES = {
     "plans": plans.run,
     "upkeep": upkeep.run,
     "scale": scale.run,
+    "shards": shards.run,
     "nsa": nsa.run,
 }
 NEED_PEERS = {"peers", "loading"}

@@ -551,3 +551,102 @@ CREATE AGGREGATE nsa_agg(x numeric[], y numeric[], quantile float8, center boole
     SFUNC = nsa_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
     COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
 );
+
+--
+-- Searching partitions side by side
+--
+
+-- postgres_fdw prices a plan that sends the LIMIT with 20% more for the sort key, and 5% less for
+-- everything. With a key as dear as a distance that plan loses, unless another column is far dearer.
+CREATE FUNCTION graphhash_nearest_row(anyelement) RETURNS anyelement
+    AS 'BEGIN RETURN $1; END' LANGUAGE plpgsql IMMUTABLE COST 1000000;
+
+-- postgres_fdw sends a LIMIT only to a foreign table that the query names, so this names them all.
+-- It is volatile so as to take its snapshot after its lock.
+CREATE FUNCTION graphhash_nearest(
+    relation anyelement, query nodematrix, k integer = 10,
+    insert_cost float8 = 1, delete_cost float8 = 1,
+    filter jsonb = NULL, embedding text = 'embedding'
+) RETURNS TABLE (graph anyelement, distance float8)
+    LANGUAGE plpgsql VOLATILE COST 100000 ROWS 10 SET jit = off AS $$
+DECLARE
+    callers_path pg_catalog.text := pg_catalog.current_setting('search_path');
+    home pg_catalog.regnamespace;
+    parent pg_catalog.regclass;
+    parts pg_catalog.regclass[];
+    test pg_catalog.record;
+    condition pg_catalog.text := 'true';
+    whole_row pg_catalog.text;
+    sort_key pg_catalog.text;
+    statement pg_catalog.text;
+BEGIN
+    -- Not a SET clause, because the filter's operators are looked up as the caller's would be.
+    PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+
+    SELECT typrelid INTO parent FROM pg_type WHERE oid = pg_typeof(relation) AND typrelid <> 0;
+    IF NOT FOUND THEN
+        RAISE wrong_object_type USING
+            MESSAGE = format('%s is not the row type of a table', pg_typeof(relation)),
+            HINT = 'Name the table as NULL::molecules.';
+    END IF;
+    IF cardinality(parse_ident(embedding)) IS DISTINCT FROM 1 THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'embedding must name a single column';
+    END IF;
+    IF jsonb_typeof(filter) <> 'object' THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('filter must be a JSON object, but is %s', filter),
+            HINT = 'Write {"family": "amide", "weight": {"<": 300}}.';
+    END IF;
+
+    FOR test IN
+        SELECT c.key AS name, replace(t.key, '!=', '<>') AS operator, t.value
+        FROM jsonb_each(filter) AS c LEFT JOIN jsonb_each(
+            CASE jsonb_typeof(c.value) WHEN 'object' THEN c.value
+            ELSE jsonb_build_object('=', c.value) END
+        ) AS t ON true
+    LOOP
+        IF NOT EXISTS (SELECT FROM pg_operator WHERE oprname = test.operator) THEN
+            RAISE undefined_function USING
+                MESSAGE = format('filter on %I has no operator %L', test.name, test.operator),
+                HINT = 'Name an operator by its symbol, as in {"weight": {"<": 300}}.';
+        END IF;
+        condition := condition || format(' AND %I ', test.name) || CASE
+            WHEN test.value = 'null' AND test.operator = '=' THEN 'IS NULL'
+            WHEN test.value = 'null' AND test.operator = '<>' THEN 'IS NOT NULL'
+            WHEN jsonb_typeof(test.value) = 'array' AND test.operator IN ('=', '<>') THEN format(
+                CASE test.operator WHEN '=' THEN '= ANY (%L)' ELSE '<> ALL (%L)' END,
+                ARRAY(SELECT jsonb_array_elements_text(test.value)))
+            ELSE format('%s %L', test.operator, test.value #>> '{}')
+        END;
+    END LOOP;
+
+    -- This checks the caller's rights, and keeps partitions from being exchanged under us.
+    EXECUTE format('SELECT FROM ONLY %s WHERE false', parent);
+    -- The table's policies would not apply to a partition that is named.
+    SELECT coalesce(array_agg(relid), ARRAY[parent]) INTO parts
+    FROM pg_partition_tree(parent) WHERE isleaf AND NOT row_security_active(parent);
+
+    SELECT extnamespace INTO home FROM pg_extension WHERE extname = 'graphhash';
+    SELECT format('ROW(%s)::%s', string_agg(quote_ident(attname), ', ' ORDER BY attnum), parent)
+    INTO whole_row FROM pg_attribute WHERE attrelid = parent AND attnum > 0 AND NOT attisdropped;
+    sort_key := format(
+        '%I OPERATOR(%s.<->) %2$s.graph_query($1, $2, $3)', (parse_ident(embedding))[1], home);
+
+    -- The 5% is given only where more than k rows are expected. (SELECT false) is taken to keep
+    -- half of them, and reaches the shard as a constant, which its planner drops.
+    SELECT string_agg(format(
+        CASE relkind
+            WHEN 'f' THEN '(SELECT %1$s.graphhash_nearest_row(%2$s), %3$s FROM %4$s'
+                          ' WHERE %5$s OR (SELECT false) ORDER BY 2 LIMIT $4)'
+            ELSE '(SELECT %2$s, %3$s FROM %4$s WHERE %5$s ORDER BY 2 LIMIT $4)'
+        END, home, whole_row, sort_key, oid::regclass, condition), ' UNION ALL ')
+    INTO statement FROM pg_class WHERE oid = ANY (parts);
+    -- OFFSET 0 keeps the planner from a Merge Append, which would wait for each shard in turn.
+    statement := format(
+        'SELECT * FROM (SELECT * FROM (%s) AS parts OFFSET 0) AS found ORDER BY 2 LIMIT $4',
+        statement);
+
+    PERFORM set_config('search_path', callers_path, true);
+    RETURN QUERY EXECUTE statement USING query, insert_cost, delete_cost, k;
+END
+$$;
