@@ -2,6 +2,7 @@
 
 import csv
 import operator
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -89,7 +90,7 @@ class Table:
         if column.type == "uuid":
             return lambda id: UUID(str(id)).bytes
         if size := INTEGER_BYTES.get(column.type):
-            return lambda id: operator.index(id).to_bytes(size, signed=True)
+            return lambda id: _integer(id).to_bytes(size, signed=True)
         raise ValueError(
             f"the id column of {self.name} is {column.type}, not an integer, text or uuid"
         )
@@ -97,3 +98,12 @@ class Table:
 
 def _spelled(id: Any) -> str:
     return str(id if isinstance(id, UUID) else operator.index(id))
+
+
+def _integer(id: Any) -> int:
+    return int(id) if isinstance(id, str) and is_bigint(id) else operator.index(id)
+
+
+def is_bigint(text: str) -> bool:
+    """Whether a bigint would print as this very text."""
+    return bool(re.fullmatch(r"0|-?[1-9][0-9]{0,18}", text)) and -(2**63) <= int(text) < 2**63

@@ -1,0 +1,153 @@
+"""Pictures of query results. Each takes the rows as they come, and returns Matplotlib's axes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import networkx as nx
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+from scipy.linalg import orthogonal_procrustes
+
+from graphhash._matrix import Array, as_array
+
+__all__ = ["convergence", "heatmap", "matching"]
+
+Rows = Iterable[Sequence[Any]]
+MOST_PRINTED = 12  # the layers on a side, beyond which a heat map has no room for numbers
+APART = 2.6  # between the centres of two graphs of radius 1
+
+
+def heatmap(rows: Rows, *, ax: Axes | None = None) -> Axes:
+    """Layer against layer, from rows of (layer of one model, layer of the other, NSA).
+
+    Layers keep the order in which they first appear. A NULL or missing pair is left blank.
+    """
+    cells = _by_pair(rows)
+    down, across = (list(dict.fromkeys(side)) for side in zip(*cells, strict=True))
+    grid = np.array([[cells.get((a, b), np.nan) for b in across] for a in down])
+    ax = ax or _new_axes()
+    image = ax.imshow(grid, cmap="viridis", vmin=0)
+    ax.figure.colorbar(image, ax=ax, label="NSA")
+    slant = {"rotation": 45, "ha": "right"} if len(across) * _longest(across) > 40 else {}
+    ax.set_xticks(range(len(across)), map(str, across), **slant)
+    ax.set_yticks(range(len(down)), map(str, down))
+    ax.set(xlabel="layer of the second model", ylabel="layer of the first model")
+    if (side := max(grid.shape)) <= MOST_PRINTED:
+        for y, x in np.argwhere(~np.isnan(grid)):
+            style = {"color": _ink(image.norm(grid[y, x])), "size": min(10, 80 / side)}
+            ax.text(x, y, f"{grid[y, x]:.3f}", ha="center", va="center", **style)
+    return ax
+
+
+def convergence(rows: Rows, *, ax: Axes | None = None) -> Axes:
+    """A curve for each layer, from rows of (layer, epoch, NSA). A NULL leaves a gap."""
+    curves = defaultdict(list)
+    for (layer, epoch), value in _by_pair(rows).items():
+        curves[layer].append((epoch, value))
+    ax = ax or _new_axes()
+    for layer, points in curves.items():
+        ax.plot(*zip(*sorted(points), strict=True), marker=".", label=str(layer))
+    ax.set(xlabel="epoch", ylabel="NSA", ylim=(0, None))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.legend(title="layer")
+    return ax
+
+
+def matching(
+    rows: Rows,
+    graph_edges: ArrayLike,
+    query_edges: ArrayLike,
+    *,
+    graph_labels: Sequence[object] | None = None,
+    query_labels: Sequence[object] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Two graphs with their matched nodes joined, from the rows of `graph_matching`.
+
+    Edges are as in PyG's `edge_index`: of shape (2, edges), with each graph's nodes from 0.
+    A node's colour is its cost, and one matched with padding is square.
+    """
+    table = np.array([tuple(row) for row in rows], float).reshape(-1, 3)  # NULL is NaN
+    if len(table) == 0:
+        raise ValueError("there are no rows to draw")
+    nodes, costs = table[:, :2] - 1, table[:, 2]
+    real = ~np.isnan(nodes)
+    paired = real.all(axis=1)
+    left, right = nodes[paired].astype(int).T
+    edges = [_edges(e, n) for e, n in zip((graph_edges, query_edges), real.sum(0), strict=True)]
+    graph, query = (_layout(e, n) for e, n in zip(edges, real.sum(0), strict=True))
+    # Turn the query to face as the graph does, so that the joining lines run side by side.
+    turn, _ = orthogonal_procrustes(query[right], graph[left] - graph[left].mean(axis=0))
+    query = query @ turn * np.sqrt(len(query) / max(len(graph), len(query))) + [APART, 0]
+
+    ax = ax or _new_axes(figsize=(9, 4.2))
+    joins = np.stack([graph[left], query[right]], axis=1)
+    ax.add_collection(LineCollection(joins, colors="0.6", linewidths=0.7, linestyles="dashed"))
+    norm, size = Normalize(0, costs.max() or 1), min(300, 6000 / len(table))
+    sides = ("graph", graph, graph_labels), ("query", query, query_labels)
+    for side, (name, places, labels) in enumerate(sides):
+        if labels is not None and len(labels) != len(places):
+            raise ValueError(f"the {name} has {len(places)} nodes, but {len(labels)} labels")
+        ax.add_collection(LineCollection(places[edges[side]], colors="0.15", linewidths=1.5))
+        for marker, chosen in ("o", paired), ("s", real[:, side] & ~paired):
+            at = nodes[chosen, side].astype(int)
+            dots = ax.scatter(*places[at].T, size, costs[chosen], marker, norm=norm, zorder=3)
+            for node, cost in zip(at, costs[chosen], strict=True):
+                label = node + 1 if labels is None else labels[node]
+                style = {"color": _ink(norm(cost)), "size": size**0.5 / 2}
+                ax.text(*places[node], str(label), ha="center", va="center", **style)
+        ax.text(side * APART, 1.2, name, ha="center")
+    ax.figure.colorbar(dots, ax=ax, label=f"cost, {costs.sum():.4g} in all", shrink=0.8)
+    ax.set(aspect="equal", xlim=(-1.2, APART + 1.2), ylim=(-1.2, 1.4))
+    ax.set_axis_off()
+    return ax
+
+
+def _new_axes(**options: Any) -> Axes:
+    return plt.subplots(layout="constrained", **options)[1]
+
+
+def _by_pair(rows: Rows) -> dict[tuple[Any, Any], float]:
+    cells = {}
+    for a, b, value in rows:
+        if (a, b) in cells:
+            raise ValueError(f"more than one row has {a!r} and {b!r}")
+        cells[a, b] = np.nan if value is None else float(value)
+    if not cells:
+        raise ValueError("there are no rows to draw")
+    return cells
+
+
+def _longest(names: list[Any]) -> int:
+    return max(len(str(name)) for name in names)
+
+
+def _ink(shade: float) -> str:
+    """A colour of text that shows on this shade of viridis."""
+    return "white" if shade < 0.55 else "black"
+
+
+def _edges(edge_index: ArrayLike, nodes: int) -> Array:
+    ends = as_array(edge_index).astype(int)
+    if ends.size and (ends.ndim != 2 or len(ends) != 2):
+        raise ValueError(f"edges must have shape (2, edges), not {ends.shape}")
+    if (stray := (ends < 0) | (ends >= nodes)).any():
+        raise ValueError(f"an edge ends at node {ends[stray][0]}, outside 0 to {nodes - 1}")
+    return ends.reshape(2, -1).T
+
+
+def _layout(edges: Array, nodes: int) -> Array:
+    """Places within the unit circle, the same each time."""
+    graph = nx.empty_graph(nodes)
+    graph.add_edges_from(edges.tolist())
+    hops = dict(nx.shortest_path_length(graph))
+    far = 1 + max(max(row.values()) for row in hops.values())  # keeps separate parts in view
+    distances = {u: {v: hops[u].get(v, far) for v in graph} for u in graph}
+    places = np.array(list(nx.kamada_kawai_layout(graph, distances).values()))
+    return places / (np.linalg.norm(places, axis=1).max() or 1)
