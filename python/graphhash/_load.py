@@ -149,11 +149,15 @@ def _copy(table: Table, columns: list[str], rows: Iterator[Row]) -> int:
     try:
         with table.cursor.copy(statement, writer=writer) as copy:
             copy.set_types(["bytea"] * len(columns))  # COPY names no types: this passes bytes as is
-            for name, values in rows:
-                names.append(name)
-                copy.write_row(values)
-                if writer.sent >= BYTES_PER_COPY or len(names) == ROWS_PER_COPY:
-                    break
+            try:
+                for name, values in rows:
+                    names.append(name)
+                    copy.write_row(values)
+                    if writer.sent >= BYTES_PER_COPY or len(names) == ROWS_PER_COPY:
+                        break
+            except KeyboardInterrupt:
+                table.conn.cancel_safe()  # a blocked server would never read the end of the COPY
+                raise
     except psycopg.Error as error:
         if line := re.search(r"^COPY .*, line (\d+)", error.diag.context or "", re.MULTILINE):
             for name in names[int(line[1]) - 1 :][:1]:

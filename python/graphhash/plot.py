@@ -19,6 +19,7 @@ from graphhash._matrix import Array, as_array
 __all__ = ["convergence", "heatmap", "matching"]
 
 Rows = Iterable[Sequence[Any]]
+MAP = "viridis"
 MOST_PRINTED = 12  # the layers on a side, beyond which a heat map has no room for numbers
 APART = 2.6  # between the centres of two graphs of radius 1
 
@@ -32,16 +33,15 @@ def heatmap(rows: Rows, *, ax: Axes | None = None) -> Axes:
     down, across = (list(dict.fromkeys(side)) for side in zip(*cells, strict=True))
     grid = np.array([[cells.get((a, b), np.nan) for b in across] for a in down])
     ax = ax or _new_axes()
-    image = ax.imshow(grid, cmap="viridis", vmin=0)
+    image = ax.imshow(grid, cmap=MAP, vmin=0)
     ax.figure.colorbar(image, ax=ax, label="NSA")
-    slant = {"rotation": 45, "ha": "right"} if len(across) * _longest(across) > 40 else {}
-    ax.set_xticks(range(len(across)), map(str, across), **slant)
+    crowded = sum(len(str(layer)) + 1 for layer in across) > 40
+    ax.set_xticks(range(len(across)), map(str, across), rotation=90 if crowded else 0)
     ax.set_yticks(range(len(down)), map(str, down))
     ax.set(xlabel="layer of the second model", ylabel="layer of the first model")
     if (side := max(grid.shape)) <= MOST_PRINTED:
         for y, x in np.argwhere(~np.isnan(grid)):
-            style = {"color": _ink(image.norm(grid[y, x])), "size": min(10, 80 / side)}
-            ax.text(x, y, f"{grid[y, x]:.3f}", ha="center", va="center", **style)
+            _print(ax, x, y, f"{grid[y, x]:.3f}", image.norm(grid[y, x]), min(10, 80 / side))
     return ax
 
 
@@ -87,21 +87,21 @@ def matching(
     query = query @ turn * np.sqrt(len(query) / max(len(graph), len(query))) + [APART, 0]
 
     ax = ax or _new_axes(figsize=(9, 4.2))
-    joins = np.stack([graph[left], query[right]], axis=1)
+    joins = list(np.stack([graph[left], query[right]], axis=1))
     ax.add_collection(LineCollection(joins, colors="0.6", linewidths=0.7, linestyles="dashed"))
     norm, size = Normalize(0, costs.max() or 1), min(300, 6000 / len(table))
     sides = ("graph", graph, graph_labels), ("query", query, query_labels)
     for side, (name, places, labels) in enumerate(sides):
         if labels is not None and len(labels) != len(places):
             raise ValueError(f"the {name} has {len(places)} nodes, but {len(labels)} labels")
-        ax.add_collection(LineCollection(places[edges[side]], colors="0.15", linewidths=1.5))
+        ax.add_collection(LineCollection(list(places[edges[side]]), colors="0.15"))
         for marker, chosen in ("o", paired), ("s", real[:, side] & ~paired):
             at = nodes[chosen, side].astype(int)
-            dots = ax.scatter(*places[at].T, size, costs[chosen], marker, norm=norm, zorder=3)
-            for node, cost in zip(at, costs[chosen], strict=True):
+            (xs, ys), shades = places[at].T, costs[chosen]
+            dots = ax.scatter(xs, ys, size, shades, marker=marker, cmap=MAP, norm=norm, zorder=3)
+            for node, x, y, cost in zip(at, xs, ys, shades, strict=True):
                 label = node + 1 if labels is None else labels[node]
-                style = {"color": _ink(norm(cost)), "size": size**0.5 / 2}
-                ax.text(*places[node], str(label), ha="center", va="center", **style)
+                _print(ax, x, y, str(label), norm(cost), size**0.5 / 2)
         ax.text(side * APART, 1.2, name, ha="center")
     ax.figure.colorbar(dots, ax=ax, label=f"cost, {costs.sum():.4g} in all", shrink=0.8)
     ax.set(aspect="equal", xlim=(-1.2, APART + 1.2), ylim=(-1.2, 1.4))
@@ -124,13 +124,10 @@ def _by_pair(rows: Rows) -> dict[tuple[Any, Any], float]:
     return cells
 
 
-def _longest(names: list[Any]) -> int:
-    return max(len(str(name)) for name in names)
-
-
-def _ink(shade: float) -> str:
-    """A colour of text that shows on this shade of viridis."""
-    return "white" if shade < 0.55 else "black"
+def _print(ax: Axes, x: float, y: float, text: str, shade: Any, size: float) -> None:
+    """Write in a colour that shows on this shade of the colour map."""
+    color = "white" if shade < 0.55 else "black"
+    ax.text(x, y, text, color=color, size=size, ha="center", va="center")
 
 
 def _edges(edge_index: ArrayLike, nodes: int) -> Array:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -35,12 +36,13 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", " ", name).strip().casefold()
 
 
-def graph_columns(names: list[str], choice: Choice) -> list[int]:
+def graph_columns(names: list[str], choice: Choice, lists: Sequence[int] = ()) -> list[int]:
     """The columns with the best claim to name the graph."""
+    scalars = [(at, plain(name)) for at, name in enumerate(names) if at not in lists]
     if choice.id_column is not None:
-        return [at for at, name in enumerate(names) if plain(name) == plain(choice.id_column)]
+        return [at for at, name in scalars if name == plain(choice.id_column)]
     for pattern in GRAPH_NAMES:
-        if found := [at for at, name in enumerate(names) if pattern.fullmatch(plain(name))]:
+        if found := [at for at, name in scalars if pattern.fullmatch(name)]:
             return found
     return []
 
@@ -54,9 +56,9 @@ def no_graph_column(names: list[str], choice: Choice) -> ValueError:
     )
 
 
-def assign(names: list[str], choice: Choice, lists: list[int] | None = None) -> Roles:
+def assign(names: list[str], choice: Choice, lists: Sequence[int] = ()) -> Roles:
     """`lists` are the columns that hold a whole embedding, where the format has such."""
-    graphs = graph_columns(names, choice)
+    graphs = graph_columns(names, choice, lists)
     if len(graphs) > 1:
         rivals = _listed([names[at] for at in graphs])
         raise ValueError(f"each of {rivals} could name the graph; choose one with --id-column")
@@ -64,12 +66,13 @@ def assign(names: list[str], choice: Choice, lists: list[int] | None = None) -> 
         raise no_graph_column(names, choice)
     rest = {at: plain(name) for at, name in enumerate(names) if at not in graphs and name.strip()}
     node = next((at for at, name in rest.items() if NODE_NAME.fullmatch(name)), None)
-    rest.pop(-1 if node is None else node, None)
+    if node is not None:
+        del rest[node]
 
     if choice.columns:
         values = _chosen(names, list(rest), choice.columns)
     elif lists:
-        values = [at for at in lists if plain(names[at]) in ("embedding", "x")] or lists
+        values = [at for at in lists if plain(names[at]) in ("embedding", "x")] or list(lists)
     else:
         values = _implied(names, [at for at in rest if not PANDAS_INDEX.fullmatch(rest[at])])
     if not values:

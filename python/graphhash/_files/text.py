@@ -87,7 +87,7 @@ def _find_layout(top: list[str], choice: Choice) -> Layout:
     if not rows:
         raise ValueError("found no columns divided by commas, semicolons, tabs or bars")
     separator, _, widest = rows[0]
-    header = next(cells for cells in _split(top, separator) if _filled(cells) >= len(widest) / 2)
+    header = next(cells for cells in _split(top, separator) if len(cells) == len(widest))
     raise columns.no_graph_column(header, choice)
 
 

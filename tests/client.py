@@ -1,0 +1,20 @@
+"""What the tests of the Python client share."""
+
+import os
+import subprocess
+import sys
+
+from harness.installation import PROJECT
+
+
+def stored(db, table="g"):
+    """Each id's matrix as nested lists, by way of the server's cast and not the client's codec."""
+    return dict(db.execute(f"SELECT id, embedding::real[] FROM {table}"))
+
+
+def start_python(server, db, *arguments):
+    """Another Python, which finds the package and, by libpq's variables, the database."""
+    path = os.pathsep.join(filter(None, [str(PROJECT / "python"), os.getenv("PYTHONPATH")]))
+    environment = server.environment() | {"PGDATABASE": db.info.dbname, "PYTHONPATH": path}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([sys.executable, *map(str, arguments)], env=environment, **pipes)

@@ -1,0 +1,235 @@
+"""The `graphhash load` command, on each kind of file."""
+
+import io
+import signal
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from client import start_python, stored
+from queries import scalar
+
+from graphhash.__main__ import main
+from harness import wait_until
+
+A, B = [[1.5, -2], [3, 4.25]], [[5, 0.125]]
+X = np.array(A + B)
+CLEAN = "graph,e0,e1\n7,1.5,-2\n7,3,4.25\n3,5,0.125\n"
+
+
+@pytest.fixture(scope="module")
+def db(server):
+    """One database for these many small loads."""
+    with server.create_database("files") as connection:
+        yield connection
+    server.drop_database("files")
+
+
+@pytest.fixture(autouse=True)
+def drop_table(db):
+    yield
+    db.execute("DROP TABLE IF EXISTS g")
+
+
+@pytest.fixture
+def load(server, db, tmp_path, monkeypatch):
+    """Runs the command on a file with this content, and gives the table or the error."""
+
+    def load(name, content, *options):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        command = ["load", str(path), "--table=g", f"--dsn={server.conninfo('files')}", *options]
+        monkeypatch.setattr(sys, "argv", ["graphhash", *command])
+        existed = scalar(db, "SELECT to_regclass('g')")
+        try:
+            main()
+        except SystemExit as failure:
+            assert scalar(db, "SELECT to_regclass('g')") == existed
+            return failure.code
+        return stored(db)
+
+    return load
+
+
+def saved(save, *arrays, **named):
+    save(file := io.BytesIO(), *arrays, **named)
+    return file.getvalue()
+
+
+def npz(*arrays, **named):
+    return "g.npz", saved(np.savez_compressed, *arrays, **named)
+
+
+def npy(array):
+    return "g.npy", saved(np.save, array)
+
+
+def parquet(**columns):
+    pq.write_table(pa.table(columns), file := io.BytesIO(), row_group_size=2)
+    return "g.parquet", file.getvalue()
+
+
+def csv(text, *options):
+    return "g.csv", text, *options
+
+
+FIXED = pa.list_(pa.list_(pa.float32(), 2))
+PADDED = np.array([A, [*B, [np.nan] * 2]])
+BY_POSITION = {
+    "ptr": npz(x=X, ptr=[0, 2, 3], batch=[0, 0, 1], y=np.array([{}, {}])),
+    "by column": npz(x=np.asfortranarray(X, ">f2"), ptr=[0, 2, 3]),
+    "batch": npz(x=X[[0, 2, 1]], batch=[0, 1, 0]),
+    "mask": npz(x=PADDED, mask=[[1, 1], [1, 0]]),
+    "unnamed arrays": npz(A, B),
+    "Parquet": parquet(graph=[A, B]),
+}
+BY_ID = {
+    "ptr": npz(x=X, ptr=[0, 2, 3], ids=[7, 3]),
+    "named arrays": npz(**{"7": A, "3": B}),
+    "Parquet graphs": parquet(smiles=["CC", "C"], id=[7, 3], embedding=pa.array([A, B], FIXED)),
+    "Parquet lists": parquet(graph_id=[7, 3, 7], node=[1, 0, 0], x=[A[1], B[0], A[0]]),
+    "Parquet columns": parquet(
+        e0=X[:, 0], e1=X[:, 1], graph=[7.0, 7, 3], __index_level_0__=X[:, 0]
+    ),
+    "Parquet, chosen": (*parquet(key=[7, 3], a=[B, B], b=[A, B]), "--id-column=key", "--columns=b"),
+    "clean": csv(CLEAN),
+    "capitals": ("G.CSV", CLEAN.upper()),
+    "Excel": csv("\ufeff" + CLEAN.replace("\n", "\r\n")),
+    "old Mac": csv(CLEAN.replace("\n", "\r")),
+    "decimal commas": csv("sep=;\n" + CLEAN.replace(",", ";").replace(".", ",")),
+    "quoted commas": csv('graph,e0,e1\n7,"1,5",-2\n7,3,"4,25"\n3,5,"0,125"'),
+    "UTF-16": csv(CLEAN.replace(",", "\t").encode("utf-16"), "--encoding=utf-16"),
+    "spaces": csv(CLEAN.replace(",", " , ").replace("graph", " Graph ID")),
+    "title": csv("Graph; embeddings,,\nid,42,\n,,\n\n" + CLEAN),
+    "empty rows and columns": csv("," + CLEAN.replace("\n", ",,\n\n,,,,\n,")),
+    "two files joined": csv(CLEAN.replace("3,5", "graph,e0,e1\n3,5")),
+    "pandas": csv(",Unnamed: 0,graph,0,1\n0,0,7.0,1.5,-2.0\n1,1,7.0,3.0,4.25\n2,2,3.0,5.0,0.125\n"),
+    "pandas' index as id": csv(CLEAN.replace("graph", ""), "--id-column="),
+    "no header": csv(CLEAN.partition("\n")[2]),
+    "savetxt": csv(saved(np.savetxt, np.c_[[7, 7, 3], X], delimiter=",", header="graph,a,b")),
+    "apart": csv("graph,e0,e1\n7,1.5,-2\n3,5,0.125\n7,3,4.25\n"),
+    "shuffled": csv("e10,Node,e2,graph\n4.25,10,3,7\n0.125,0,5,3\n-2,9,1.5,7\n"),
+    "chosen": csv("k,y,e0,e1\n7,a,1.5,-2\n7,a,3,4.25\n3,b,5,.125", "--id-column=K", "--columns=e*"),
+}
+TEXT_IDS = {
+    "npz": npz(**{"007": A, "7": B}),
+    "npz bytes": npz(x=X, ptr=[0, 2, 3], id=[b"007", b"7"]),
+    "Parquet": parquet(id=pa.array(["007", "7"]).dictionary_encode(), embedding=[A, B]),
+    "CSV": csv("id,e0,e1\n007,1.5,-2\n007,3,4.25\n7,5,0.125\n"),
+}
+FAULTS = {
+    "graph 7: row 2, column 1 is NaN": npz(**{"7": [[1], [np.nan]]}),
+    "graph 1: row 1, column 1 is 1e+39, too large": npy([[[1.0]], [[1e39]]]),
+    "array x holds pickled objects": npz(x=np.array([A, B], object), ptr=[0, 2]),
+    "the file holds pickled objects": npy(np.array([A, B], object)),
+    "needs ptr or batch": npz(x=X),
+    "no x for it to divide": npz(nodes=X, ptr=[0, 3]),
+    "cut short of its shape": ("g.npy", npy(X)[1][:-1]),
+    "not in NumPy's format": ("g.npy", CLEAN),
+    "damaged, or not from np.savez": ("g.npz", npz(A, B)[1][:-30]),
+    "the file holds no graphs": csv("graph,e0\n"),
+    "found no columns": csv(""),
+    "expected a name that ends in": ("g.xlsx", ""),
+    "Parquet magic bytes not found": ("g.parquet", CLEAN),
+    "graph 3: row 1, column 2 is NaN": parquet(id=[7, 3], embedding=[A, [[1, None]]]),
+    "graph 3: row 2 has width 1, but the first has 2": parquet(id=[3], x=[[[1, 2], [3]]]),
+    "graph 3: row 2 has width 0, but the first has 2": parquet(id=[3, 4, 3], x=[*A, None]),
+    "row 2 has null for its graph's id": parquet(id=[1, None], x=[A, B]),
+    "choose one of 'a', 'b' with --columns": parquet(a=[A], b=[B]),
+    "column 'e0' is string": parquet(id=[1], e0=["1"]),
+    "line 3: graph 7: row 2, column 2 (e1) is '#N/A', not": csv(CLEAN.replace("4.25", "#N/A")),
+    "line 3: graph 7: row 2, column 2 (e1) is empty": csv(CLEAN.replace(",4.25", "")),
+    "line 4: graph 3: row 1, column 1 (e0) is 5e+38, too": csv(CLEAN.replace(",5,", ",5e38,")),
+    "line 2: graph 7: row 1, column 2 (e1) is NaN": csv(CLEAN.replace("-2", "nan")),
+    "column 1 (x) is a list": csv('graph,x\n1,"[1.5, 2]"'),
+    "line 2: field 4, '-2', is under no heading": csv(CLEAN.replace(".", ",")),
+    "line 3: the graph's id is empty": csv(CLEAN.replace("7,3", ",3")),
+    "'1.234' on line 2 has a point and '0,5' on line 3": csv("id;x\n1;1.234\n1;0,5"),
+    "'1,234' on line 2 could mark decimals or thousands": csv('id,x\n1,"1,234"\n1,5'),
+    "'label' may not be part of the embedding": csv("graph,label,e0\n1,0,2"),
+    "2 columns named 'e0'": csv("graph,e0,e0\n1,0,2"),
+    "each of 'user_id', 'id' could name the graph": csv("user_id,id,e0\n1,0,2"),
+    "none of 'e0', 'e1' says which graph": csv("Title\ne0,e1\n1,2"),
+    "there is no column 'key'": csv(CLEAN, "--id-column=key"),
+    "could be data or pandas' numbers": csv("0,1,2\n7,1.5,2"),
+    "'1.5' looks like a value": csv("1.5,2\n3,4"),
+    "'1.2E+11' looks like a value, or a rounded number": csv(CLEAN.replace("7", "1.2E+11")),
+    "'Total' stands among numbered graphs": csv(CLEAN + "Total,9.5,2.375"),
+    "graph 1 has node 0 more than once": csv("graph,node,x\n1,0,5\n1,0,6"),
+    "not utf-8; give --encoding": csv(CLEAN.encode("utf-16")),
+    "unknown encoding: utf-9": csv(CLEAN, "--encoding=utf-9"),
+}
+
+
+@pytest.mark.parametrize("kind", BY_POSITION)
+def test_graphs_without_ids_are_numbered(load, kind, capsys):
+    assert load(*BY_POSITION[kind]) == {0: A, 1: B}
+    assert load(*BY_POSITION[kind]) == {0: A, 1: B, 2: A, 3: B}
+    assert capsys.readouterr().out.endswith("Loaded 2 graphs into g, with ids 2 to 3.\n")
+
+
+@pytest.mark.parametrize("kind", BY_ID)
+def test_graphs_keep_their_ids(load, kind):
+    assert load(*BY_ID[kind]) == {7: A, 3: B}
+
+
+@pytest.mark.parametrize("kind", TEXT_IDS)
+def test_leading_zeros_make_ids_text(load, kind):
+    assert load(*TEXT_IDS[kind]) == {"007": A, "7": B}
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_a_fault_is_named_and_nothing_is_loaded(load, message):
+    assert message in load(*FAULTS[message])
+
+
+def test_npy_holds_graphs_of_one_size_or_one_graph(load):
+    assert load(*npy([A, A[::-1]])) == {0: A, 1: A[::-1]}
+    assert load(*npy(B))[2] == B
+
+
+def test_graphs_with_no_nodes_are_null(load):
+    assert load(*npz(x=X, ptr=[0, 0, 3])) == {0: None, 1: A + B}
+    assert load(*parquet(x=[None, [], B])) == {0: None, 1: A + B, 2: None, 3: None, 4: B}
+
+
+def test_loading_the_same_ids_twice_changes_nothing(db, load):
+    load(*csv(CLEAN))
+    assert "Key (id)=(7) already exists" in load(*csv(CLEAN.replace("e1\n", "e1\n9,0,0\n")))
+    assert stored(db) == {7: A, 3: B}
+
+
+def test_memory_does_not_grow_with_the_file(server, db, tmp_path):
+    script = """if True:
+        import graphhash.__main__
+        graphhash.__main__.main()
+        print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])"""
+
+    def peak_kilobytes(graphs):
+        x = np.broadcast_to(np.float32(1), (64 * graphs, 256))
+        np.savez(tmp_path / "g.npz", x=x, ptr=np.arange(graphs + 1) * 64)
+        command = start_python(server, db, "-c", script, "load", tmp_path / "g.npz", "--table=g")
+        return int(command.communicate()[0].split()[-1])
+
+    assert peak_kilobytes(800) < peak_kilobytes(8) + 10_000  # the larger file has 51,200
+
+
+def test_ctrl_c_leaves_the_table_as_it_was(server, db, tmp_path):
+    db.execute("""CREATE TABLE g (id bigint, embedding nodematrix,
+                                  CHECK (id < 10 OR pg_sleep(600) IS NOT NULL))""")
+    np.save(tmp_path / "g.npy", np.ones((500, 64, 64), np.float32))
+    command = start_python(server, db, "-m", "graphhash", "load", tmp_path / "g.npy", "--table=g")
+    try:
+        asleep = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+        wait_until(lambda: scalar(db, asleep), "the load to stall")
+        command.send_signal(signal.SIGINT)
+        assert command.communicate(timeout=20) == ("", "graphhash: interrupted\n")
+    finally:
+        command.kill()
+        db.execute(
+            "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+        )
+    assert command.returncode == 130
+    assert stored(db) == {}
