@@ -8,7 +8,19 @@ import sys
 import time
 from pathlib import Path
 
-from bench import distance, loading, nsa, plans, report, scale, search, shards, upkeep, workloads
+from bench import (
+    client,
+    distance,
+    loading,
+    nsa,
+    plans,
+    report,
+    scale,
+    search,
+    shards,
+    upkeep,
+    workloads,
+)
 from bench.peers import race
 from bench.rig import MAX_WAL_SIZE, SHARED, Rig, server
 from harness import Installation
@@ -18,6 +30,7 @@ SUITES = {
     "search": search.run,
     "peers": race.run,
     "loading": loading.run,
+    "client": client.run,
     "plans": plans.run,
     "upkeep": upkeep.run,
     "scale": scale.run,

@@ -16,7 +16,9 @@ from harness.progress import announce
 
 ROUNDS = 3
 TARGET = 0.5
-CONTENTS = "SELECT count(*), sum(hashtext(g::text)) FROM (SELECT id, nodematrix_send(embedding) FROM g) g"
+CONTENTS = (
+    "SELECT count(*), sum(hashtext(g::text)) FROM (SELECT id, nodematrix_send(embedding) FROM g) g"
+)
 
 
 def run(rig: Rig) -> None:

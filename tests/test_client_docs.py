@@ -38,7 +38,9 @@ def test_the_tutorial(run_page, tmp_path):
     del graphs["aniline"]
     nearest = sorted((reference.edit_distance(g.numpy(), query), id) for id, g in graphs.items())
     assert page["hits"] == [(id, close_to(distance)) for distance, id in nearest[:3]]
-    assert page["nsa"] == close_to(reference.nsa(x.numpy(), page["nodes"].detach().numpy(), 1, True))
+    assert page["nsa"] == close_to(
+        reference.nsa(x.numpy(), page["nodes"].detach().numpy(), 1, True)
+    )
     assert plt.imread(tmp_path / "matching.png").std() > 0
 
 

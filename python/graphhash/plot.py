@@ -13,6 +13,7 @@ from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from scipy.linalg import orthogonal_procrustes
+from scipy.spatial import KDTree
 
 from graphhash._matrix import Array, as_array
 
@@ -89,7 +90,9 @@ def matching(
     ax = ax or _new_axes(figsize=(9, 4.2))
     joins = list(np.stack([graph[left], query[right]], axis=1))
     ax.add_collection(LineCollection(joins, colors="0.6", linewidths=0.7, linestyles="dashed"))
-    norm, size = Normalize(0, costs.max() or 1), min(300, 6000 / len(table))
+    norm = Normalize(0, costs.max() or 1)
+    points_per_unit = 72 * ax.bbox.width / ax.figure.dpi / (APART + 2.4)
+    size = np.clip(0.7 * min(_spacing(graph), _spacing(query)) * points_per_unit, 6, 18) ** 2
     sides = ("graph", graph, graph_labels), ("query", query, query_labels)
     for side, (name, places, labels) in enumerate(sides):
         if labels is not None and len(labels) != len(places):
@@ -139,12 +142,17 @@ def _edges(edge_index: ArrayLike, nodes: int) -> Array:
     return ends.reshape(2, -1).T
 
 
+def _spacing(places: Array) -> float:
+    """How far a typical node is from the next."""
+    return np.median(KDTree(places).query(places, k=[2])[0])
+
+
 def _layout(edges: Array, nodes: int) -> Array:
     """Places within the unit circle, the same each time."""
     graph = nx.empty_graph(nodes)
     graph.add_edges_from(edges.tolist())
     hops = dict(nx.shortest_path_length(graph))
-    far = 1 + max(max(row.values()) for row in hops.values())  # keeps separate parts in view
+    far = 2 + max(max(row.values()) for row in hops.values()) / 3  # between separate parts
     distances = {u: {v: hops[u].get(v, far) for v in graph} for u in graph}
     places = np.array(list(nx.kamada_kawai_layout(graph, distances).values()))
     return places / (np.linalg.norm(places, axis=1).max() or 1)

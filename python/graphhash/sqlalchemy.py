@@ -22,6 +22,7 @@ class NodeMatrix(UserDefinedType[Matrix]):
 
     cache_ok = True
     hashable = False
+    render_bind_cast = True
 
     def __init__(self, width: int | None = None) -> None:
         self.width = width
@@ -66,7 +67,7 @@ class NodeMatrix(UserDefinedType[Matrix]):
 
 
 def _operand(query: Any) -> sa.ColumnElement[Any]:
-    return sa.cast(query, NodeMatrix())
+    return sa.type_coerce(query, NodeMatrix())
 
 
 def register_engine(engine: Any) -> None:
