@@ -57,7 +57,10 @@ def measure(rig: Rig, shared: Shared) -> dict[str, report.Column]:
         shards = stack.enter_context(sharded(rig.cluster, SETTINGS))
         db = stack.enter_context(rig.connect(DATABASE))
         remotes = [stack.enter_context(shard.connect(DATABASE)) for shard in shards]
-        nodematrix.load(db, "molecules", workload.corpus)
+        # Before PostgreSQL 16, COPY would send the shards one row at a time.
+        db.execute("CREATE TEMP TABLE staged (LIKE molecules)")
+        nodematrix.load(db, "staged", workload.corpus)
+        db.execute("INSERT INTO molecules TABLE staged")
         db.execute("ANALYZE molecules")
         for remote in remotes:
             remote.execute("CREATE EXTENSION pg_stat_statements")

@@ -573,6 +573,7 @@ DECLARE
     callers_path pg_catalog.text := pg_catalog.current_setting('search_path');
     home pg_catalog.regnamespace;
     parent pg_catalog.regclass;
+    row_type pg_catalog.text;
     parts pg_catalog.regclass[];
     test pg_catalog.record;
     condition pg_catalog.text := 'true';
@@ -583,7 +584,8 @@ BEGIN
     -- Not a SET clause, because the filter's operators are looked up as the caller's would be.
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
 
-    SELECT typrelid INTO parent FROM pg_type WHERE oid = pg_typeof(relation) AND typrelid <> 0;
+    SELECT typrelid, format('%s.%I', typnamespace::regnamespace, typname) INTO parent, row_type
+    FROM pg_type WHERE oid = pg_typeof(relation) AND typrelid <> 0;
     IF NOT FOUND THEN
         RAISE wrong_object_type USING
             MESSAGE = format('%s is not the row type of a table', pg_typeof(relation)),
@@ -627,7 +629,7 @@ BEGIN
     FROM pg_partition_tree(parent) WHERE isleaf AND NOT row_security_active(parent);
 
     SELECT extnamespace INTO home FROM pg_extension WHERE extname = 'graphhash';
-    SELECT format('ROW(%s)::%s', string_agg(quote_ident(attname), ', ' ORDER BY attnum), parent)
+    SELECT format('ROW(%s)::%s', string_agg(quote_ident(attname), ', ' ORDER BY attnum), row_type)
     INTO whole_row FROM pg_attribute WHERE attrelid = parent AND attnum > 0 AND NOT attisdropped;
     sort_key := format(
         '%I OPERATOR(%s.<->) %2$s.graph_query($1, $2, $3)', (parse_ident(embedding))[1], home);
@@ -636,10 +638,11 @@ BEGIN
     -- half of them, and reaches the shard as a constant, which its planner drops.
     SELECT string_agg(format(
         CASE relkind
-            WHEN 'f' THEN '(SELECT %1$s.graphhash_nearest_row(%2$s), %3$s FROM %4$s'
-                          ' WHERE %5$s OR (SELECT false) ORDER BY 2 LIMIT $4)'
-            ELSE '(SELECT %2$s, %3$s FROM %4$s WHERE %5$s ORDER BY 2 LIMIT $4)'
-        END, home, whole_row, sort_key, oid::regclass, condition), ' UNION ALL ')
+            WHEN 'f' THEN '(SELECT %1$s.graphhash_nearest_row(%2$s), %3$s FROM %4$s.%5$I'
+                          ' WHERE %6$s OR (SELECT false) ORDER BY 2 LIMIT $4)'
+            ELSE '(SELECT %2$s, %3$s FROM %4$s.%5$I WHERE %6$s ORDER BY 2 LIMIT $4)'
+        END, home, whole_row, sort_key, relnamespace::regnamespace, relname, condition),
+        ' UNION ALL ')
     INTO statement FROM pg_class WHERE oid = ANY (parts);
     -- OFFSET 0 keeps the planner from a Merge Append, which would wait for each shard in turn.
     statement := format(

@@ -154,6 +154,11 @@ def test_it_works_in_any_schema_under_any_search_path(db, path):
         assert scalar(db, "SHOW search_path") == before
 
 
+def test_a_temporary_table_is_not_mistaken_for_its_namesake(db):
+    db.execute("CREATE TEMP TABLE g AS TABLE high; SET search_path = public, pg_temp")
+    assert ids(db, call(", 2", "pg_temp.g")) == [10, 11]
+
+
 def test_it_has_the_callers_rights_and_keeps_to_row_security(db):
     def as_reader(check):
         with db.transaction(force_rollback=True):
