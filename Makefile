@@ -1,5 +1,6 @@
 # make            build the library for the PostgreSQL that PG_CONFIG names
 # make install    install it there, under DESTDIR if that is set
+# make package    build a .deb for it and the Python client's wheel, in build/dist
 # make demo       search 50,000 molecules on a throwaway server
 # make psql       open a prompt on the demo's data
 # make example-NAME DATA=FOLDER   run examples/NAME.py: see docs/papers.md
@@ -34,7 +35,7 @@ SOURCES = Cargo.toml Cargo.lock $(shell find src crates -type f)
 PEERS = $(if $(filter --no-peers --help,$(ARGS)),,build/pgvector/installed $(VENV)/peers-installed)
 FUZZERS = fuzz-text fuzz-binary fuzz-pages
 
-.PHONY: all install demo psql test lint bench soak fuzz $(FUZZERS) clean FORCE
+.PHONY: all install package deb wheel demo psql test lint bench soak fuzz $(FUZZERS) clean FORCE
 .NOTPARALLEL:
 
 all: $(LIBRARY)
@@ -81,6 +82,17 @@ need-%: FORCE
 install: $(LIBRARY)
 	DESTDIR='$(DESTDIR)' scripts/install
 
+package: deb wheel
+
+deb: need-deb $(LIBRARY)
+	scripts/deb build/dist
+
+# What setuptools left in python/build last time would go into the wheel.
+wheel: need-wheel
+	rm -rf python/build
+	$(PYTHON) -m venv build/pip
+	build/pip/bin/pip wheel --quiet --disable-pip-version-check --no-deps -w build/dist ./python
+
 demo: need-run $(LIBRARY) $(VENV)/installed
 	@$(VENV)/bin/python -m demo
 
@@ -101,7 +113,7 @@ lint: need-lint $(VENV)/torch-installed
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
-	shellcheck .ci/run scripts/install scripts/prerequisites
+	shellcheck .ci/run scripts/deb scripts/install scripts/prerequisites
 
 # OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE would hold the peers to slower kernels.
 bench: need-run $(LIBRARY) $(VENV)/installed $(PEERS)
