@@ -46,6 +46,22 @@ def test_an_unsorted_batch_keeps_the_order_of_each_graphs_nodes(db):
     assert stored(db) == {id: np.argwhere(batch == id).tolist() for id in range(3)}
 
 
+def test_graphs_of_any_size_and_width_may_share_one_buffer(db):
+    rng = np.random.default_rng(0)
+    shapes = [(rng.choice([0, 1, 5, 5000], p=[0.1, 0.4, 0.49, 0.01]), 4) for _ in range(1000)]
+    graphs = [rng.integers(99, size=shape) for shape in [*shapes, (2, 3), (2, 5)]]
+    buffer = np.empty(20_000)
+
+    def refilled():
+        for graph in graphs:
+            buffer[: graph.size] = graph.ravel()
+            yield buffer[: graph.size].reshape(graph.shape)
+
+    db.execute("CREATE TABLE g (id bigint, embedding nodematrix)")
+    load(db, "g", refilled())
+    assert stored(db) == {id: graph.tolist() or None for id, graph in enumerate(graphs)}
+
+
 @pytest.mark.parametrize(
     ("graphs", "options", "message"),
     [

@@ -3,29 +3,33 @@
 import re
 import selectors
 from collections.abc import Iterable, Iterator
-from itertools import chain, count
+from itertools import chain, count, islice
 from typing import Any, NamedTuple
 from uuid import UUID
 
 import psycopg
 from numpy.typing import ArrayLike
 from psycopg import sql
-from psycopg.abc import Buffer
-from psycopg.copy import LibpqWriter
 from tqdm import tqdm
 
 from graphhash._batches import Graphs, from_memory
-from graphhash._matrix import HEADER, to_binary
+from graphhash._matrix import HEADER, Array, as_array, to_binaries, to_binary
 from graphhash._table import Column, Table
 
 # The client hears of the server's error only when a COPY ends, so a long load is several.
 BYTES_PER_COPY = 64 << 20
 ROWS_PER_COPY = 100_000
+BYTES_PER_BLOCK = 128 << 10
+ROWS_PER_BLOCK = 256
+
+COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
+COPY_TRAILER = b"\xff" * 2
+NULL = b"\xff" * 4
 
 # What a graph is called in errors, which is its id or else its position, and its binary form.
 Encoded = tuple[Any, bytes | None]
-# The same name, and the binary values of a row.
-Row = tuple[Any, tuple[bytes | None, ...]]
+# The same name, and the fields of its row in COPY's binary format.
+Row = tuple[Any, bytes]
 
 
 class Loaded(NamedTuple):
@@ -77,7 +81,7 @@ def copy_graphs(
 
         if graphs.ids is None and first_id is None and id_column.has_default:
             columns = ["embedding"]
-            rows: Iterator[Row] = ((graph, (data,)) for graph, data in encoded)
+            rows: Iterator[Row] = ((graph, _field(data)) for graph, data in encoded)
         else:
             if graphs.ids is None and first_id is None:
                 first_id = table.next_id(id_column)
@@ -92,18 +96,42 @@ def copy_graphs(
 
 
 def _encode(graphs: Graphs) -> Iterator[Encoded]:
-    names = count() if graphs.ids is None else iter(graphs.ids)
-    end = object()
+    for names, arrays in _blocks(graphs):
+        try:
+            encoded = to_binaries(arrays)
+        except (TypeError, ValueError):  # of several widths, or one has a fault
+            encoded = list(map(_encode_one, names, arrays))
+        yield from zip(names, encoded, strict=True)
+
+
+def _encode_one(name: Any, graph: Array) -> bytes | None:
+    try:
+        return to_binary(graph)
+    except ValueError as error:
+        raise ValueError(f"graph {name}: {error}") from None
+
+
+def _blocks(graphs: Graphs) -> Iterator[tuple[list[Any], list[Array]]]:
+    """Small graphs by the hundred, since NumPy takes longer to call than to convert one."""
+    ids, end = count() if graphs.ids is None else iter(graphs.ids), object()
+    names, arrays, size = [], [], 0
     for graph in graphs.matrices:
-        if (name := next(names, end)) is end:
+        if (name := next(ids, end)) is end:
             raise ValueError("there are more graphs than ids")
         try:
-            data = to_binary(graph)
+            array = as_array([] if graph is None else graph)
         except ValueError as error:
             raise ValueError(f"graph {name}: {error}") from None
-        yield name, data
-    if graphs.ids is not None and next(names, end) is not end:
+        names.append(name)
+        size += array.nbytes
+        is_last = size >= BYTES_PER_BLOCK or len(names) == ROWS_PER_BLOCK
+        arrays.append(array if is_last else array.copy())  # a generator may refill one buffer
+        if is_last:
+            yield names, arrays
+            names, arrays, size = [], [], 0
+    if graphs.ids is not None and next(ids, end) is not end:
         raise ValueError("there are more ids than graphs")
+    yield names, arrays
 
 
 def _create(table: Table, encoded: Iterator[Encoded]) -> Iterator[Encoded]:
@@ -137,7 +165,11 @@ def _with_ids(
             raise ValueError(
                 f"id {id!r} does not fit the id column of {table.name}, which is {column.type}"
             ) from None
-        yield name, (key, data)
+        yield name, _field(key) + _field(data)
+
+
+def _field(value: bytes | None) -> bytes:
+    return NULL if value is None else len(value).to_bytes(4) + value
 
 
 def _copy(table: Table, columns: list[str], rows: Iterator[Row]) -> int:
@@ -145,37 +177,37 @@ def _copy(table: Table, columns: list[str], rows: Iterator[Row]) -> int:
     statement = sql.SQL("COPY {} ({}) FROM STDIN (FORMAT binary)").format(
         table.identifier, sql.SQL(", ").join(map(sql.Identifier, columns))
     )
-    names, writer = [], PacedWriter(table.cursor)
+    names, pending, sent = [], bytearray(COPY_HEADER), 0
+    row_header = len(columns).to_bytes(2)
     try:
-        with table.cursor.copy(statement, writer=writer) as copy:
-            copy.set_types(["bytea"] * len(columns))  # COPY names no types: this passes bytes as is
+        with table.cursor.copy(statement) as copy:
             try:
-                for name, values in rows:
+                for name, fields in islice(rows, ROWS_PER_COPY):
                     names.append(name)
-                    copy.write_row(values)
-                    if writer.sent >= BYTES_PER_COPY or len(names) == ROWS_PER_COPY:
-                        break
+                    pending += row_header
+                    pending += fields
+                    if len(pending) >= BYTES_PER_BLOCK:
+                        _send(copy, pending)
+                        sent, pending = sent + len(pending), bytearray()
+                        if sent >= BYTES_PER_COPY:
+                            break
+                _send(copy, pending + COPY_TRAILER)
             except KeyboardInterrupt:
                 table.conn.cancel_safe()  # a blocked server would never read the end of the COPY
                 raise
     except psycopg.Error as error:
-        if line := re.search(r"^COPY .*, line (\d+)", error.diag.context or "", re.MULTILINE):
-            for name in names[int(line[1]) - 1 :][:1]:
-                error.add_note(f"The server had reached graph {name}.")
+        line = re.search(r"^COPY .*, line (\d+)", error.diag.context or "", re.MULTILINE)
+        if line and 0 < int(line[1]) <= len(names):
+            error.add_note(f"The server had reached graph {names[int(line[1]) - 1]}.")
         raise
     return len(names)
 
 
-class PacedWriter(LibpqWriter):
-    """Waits for the server to take each piece, where libpq would queue them without limit."""
-
-    sent = 0
-
-    def write(self, data: Buffer) -> None:
-        super().write(data)
-        self.sent += len(data)
-        pgconn = self.connection.pgconn
-        while pgconn.flush():
-            with selectors.DefaultSelector() as selector:
-                selector.register(pgconn.socket, selectors.EVENT_READ | selectors.EVENT_WRITE)
-                selector.select()
+def _send(copy: psycopg.Copy, data: bytearray) -> None:
+    """Wait until the socket has taken `data`, where libpq would queue it without limit."""
+    copy.write(memoryview(data))
+    pgconn = copy.connection.pgconn
+    while pgconn.flush():
+        with selectors.DefaultSelector() as selector:
+            selector.register(pgconn.socket, selectors.EVENT_READ | selectors.EVENT_WRITE)
+            selector.select()

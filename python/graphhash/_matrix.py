@@ -3,6 +3,7 @@
 import json
 import struct
 import sys
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ MAX_VALUES = 50_000_000
 
 def as_array(value: ArrayLike) -> Array:
     """A NumPy view or copy of an array, of nested lists, or of a tensor on any device."""
+    if type(value) is np.ndarray:
+        return value
     torch = sys.modules.get("torch")  # whoever holds a tensor has imported it
     if torch and isinstance(value, torch.Tensor):
         if value.is_floating_point() and value.element_size() < 4:
@@ -31,7 +34,7 @@ def as_matrix(graph: ArrayLike | None) -> Matrix | None:
     """A graph as finite float32 values, or None if it has no nodes."""
     if graph is None:
         return None
-    given = graph if type(graph) is np.ndarray else as_array(graph)
+    given = as_array(graph)
     if given.shape[:1] == (0,):
         return None
     if given.ndim != 2:
@@ -67,6 +70,18 @@ def to_binary(graph: ArrayLike | None) -> bytes | None:
     if (matrix := as_matrix(graph)) is None:
         return None
     return HEADER.pack(*matrix.shape) + matrix.astype(NETWORK_FLOAT).tobytes()
+
+
+def to_binaries(graphs: list[Array]) -> list[bytes | None]:
+    """`to_binary` of graphs of one width, all at once. An error does not say which is at fault."""
+    if len(graphs) <= 1 or (stacked := to_binary(np.concatenate(graphs))) is None:
+        return list(map(to_binary, graphs))
+    _, width = HEADER.unpack_from(stacked)
+    ends = accumulate((4 * graph.size for graph in graphs), initial=HEADER.size)
+    return [
+        HEADER.pack(len(graph), width) + stacked[start:end] if start < end else None
+        for graph, (start, end) in zip(graphs, pairwise(ends), strict=True)
+    ]
 
 
 def from_binary(data: bytes | bytearray | memoryview) -> Matrix:

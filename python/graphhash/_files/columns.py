@@ -56,8 +56,10 @@ def no_graph_column(names: list[str], choice: Choice) -> ValueError:
     )
 
 
-def assign(names: list[str], choice: Choice, lists: Sequence[int] = ()) -> Roles:
-    """`lists` are the columns that hold a whole embedding, where the format has such."""
+def assign(
+    names: list[str], choice: Choice, lists: Sequence[int] = (), texts: Sequence[int] = ()
+) -> Roles:
+    """`lists` are the columns that hold a whole embedding, and `texts` those with no number."""
     graphs = graph_columns(names, choice, lists)
     if len(graphs) > 1:
         rivals = _listed([names[at] for at in graphs])
@@ -74,7 +76,7 @@ def assign(names: list[str], choice: Choice, lists: Sequence[int] = ()) -> Roles
     elif lists:
         values = [at for at in lists if plain(names[at]) in ("embedding", "x")] or list(lists)
     else:
-        values = _implied(names, [at for at in rest if not PANDAS_INDEX.fullmatch(rest[at])])
+        values = _implied(names, [at for at in rest if not PANDAS_INDEX.fullmatch(rest[at])], texts)
     if not values:
         raise ValueError(f"none of {_listed(names)} holds the embedding")
     for name, times in Counter(names[at].strip() for at in values).items():
@@ -94,11 +96,14 @@ def _chosen(names: list[str], candidates: list[int], patterns: list[str]) -> lis
     return list(dict.fromkeys(values))
 
 
-def _implied(names: list[str], candidates: list[int]) -> list[int]:
+def _implied(names: list[str], candidates: list[int], texts: Sequence[int]) -> list[int]:
     """All the candidates, unless one stands out, as a label would beside e0, e1 and e2."""
     odd = [at for at in candidates if not NUMBERED.fullmatch(plain(names[at]))]
     if len(odd) == len(candidates):
         odd = [at for at in odd if graph_columns([names[at]], Choice()) or _is_label(names[at])]
+    else:
+        remarks = set(odd) & set(texts)
+        odd, candidates = ([at for at in ats if at not in remarks] for ats in (odd, candidates))
     if odd:
         raise ValueError(
             f"{_listed([names[at] for at in odd])} may not be part of the embedding;"

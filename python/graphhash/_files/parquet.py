@@ -36,7 +36,9 @@ def read_parquet(path: Path, choice: Choice) -> Iterator[Graphs]:
 def _read(file: Any, choice: Choice, nodes: Nodes) -> Graphs:
     names, types = file.schema_arrow.names, file.schema_arrow.types
     depths = list(map(_depth, types))
-    roles = columns.assign(names, choice, [at for at, depth in enumerate(depths) if depth])
+    lists = [at for at, depth in enumerate(depths) if depth]
+    texts = [at for at, depth in enumerate(depths) if depth is None]
+    roles = columns.assign(names, choice, lists, texts)
     values = [names[at] for at in roles.values]
     for at in roles.values:
         if depths[at] not in (0, 1, 2):

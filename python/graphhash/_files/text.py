@@ -28,7 +28,8 @@ ROUNDS_TO_INFINITY = 2.0**128 - 2.0**103  # as float32
 THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
 # A whole number from a column of floats, by pandas or np.savetxt. 1.000 could be a thousand.
 WHOLE_FLOAT = re.compile(r"-?(0|[1-9]\d*)[.,](0|00|0000+)|-?\d\.\d{18}e\+\d\d")
-NOT_IDS = {"total", "grand total", "sum", "mean", "average", "na", "n a", "nan", "none", "null"}
+SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
+NOT_IDS = SUMMARIES | {"na", "n a", "nan", "none", "null"}
 
 
 class Layout(NamedTuple):
@@ -71,7 +72,9 @@ def _find_layout(top: list[str], choice: Choice) -> Layout:
     rows.sort(key=lambda row: -_filled(row[2]))
     for separator, number, names in rows:
         if _filled(names) > 1 and columns.graph_columns(names, choice):
-            return Layout(separator, number + 1, names, columns.assign(names, choice))
+            first = next(filter(_filled, islice(_split(top, separator), number + 1, None)), [])
+            texts = [at for at, cell in enumerate(first) if cell.strip() and not _is_number(cell)]
+            return Layout(separator, number + 1, names, columns.assign(names, choice, texts=texts))
 
     for separator in SEPARATORS if choice == Choice() else "":
         first = next(filter(_filled, _split(top, separator)), [])
@@ -195,6 +198,11 @@ def _settle_ids(nodes: Nodes, choice: Choice) -> None:
         nodes.rename(whole)
     elif whole and all(columns.plain(id) in NOT_IDS for id in others):
         raise ValueError(f"{others[0]!r} stands among numbered graphs; remove or number its rows")
+    elif choice.id_column is None and columns.plain(others[-1]) in SUMMARIES:
+        raise ValueError(
+            f"{others[-1]!r} looks like a summary row; remove it, or if it is a graph,"
+            " name the column of ids with --id-column"
+        )
     elif choice.id_column is None and all(map(_is_number, others)):
         for id in filter(re.compile("[.,]").search, others):
             raise ValueError(
