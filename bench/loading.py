@@ -3,11 +3,13 @@
 import time
 from dataclasses import replace
 
+import graphhash
 from bench import report, workloads
 from bench.peers import pgvector
 from bench.rig import Rig
 from bench.tables import Table
-from harness import Connection, nodematrix
+from graphhash._matrix import to_binary
+from harness import Connection
 from harness.progress import announce
 
 GRAPHS = 20_000
@@ -41,7 +43,7 @@ def load(db: Connection, table: Table) -> float:
     table.workload.create_empty_table(db, table.name)
     table.build(db)
     start = time.perf_counter()
-    nodematrix.load(db, table.name, table.workload.corpus)
+    graphhash.load(db, table.name, table.workload.corpus)
     return time.perf_counter() - start
 
 
@@ -50,5 +52,5 @@ def load_peer(db: Connection, workload: workloads.Workload) -> float:
     pgvector.build(db, workload.name, "l2")
     vectors = [pgvector.pooled(graph) for graph in workload.corpus]
     start = time.perf_counter()
-    pgvector.load(db, workload.name, vectors, map(nodematrix.to_binary, workload.corpus))
+    pgvector.load(db, workload.name, vectors, map(to_binary, workload.corpus))
     return time.perf_counter() - start

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import Cluster, Connection, Installation, nodematrix
+import graphhash
+from harness import Cluster, Connection, Installation
 
 SHARED = "bench"  # the database whose tables outlast a suite
 MAX_WAL_SIZE = "8GB"
@@ -49,7 +50,7 @@ class Rig:
 
     def connect(self, database: str = SHARED) -> Connection:
         db = self.cluster.connect(database)
-        nodematrix.register(db)
+        graphhash.register(db)
         return db
 
 

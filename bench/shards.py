@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 from psycopg import sql
 
+import graphhash
 from bench import report, tables, timing, truth
 from bench.rig import Rig
 from bench.search import COUNTERS
 from bench.tables import K, Shared, Table
-from harness import Connection, nodematrix
+from harness import Connection
 from harness.progress import announce
 from harness.shards import COUNT, DATABASE, sharded
 
@@ -59,7 +60,7 @@ def measure(rig: Rig, shared: Shared) -> dict[str, report.Column]:
         remotes = [stack.enter_context(shard.connect(DATABASE)) for shard in shards]
         # Before PostgreSQL 16, COPY would send the shards one row at a time.
         db.execute("CREATE TEMP TABLE staged (LIKE molecules)")
-        nodematrix.load(db, "staged", workload.corpus)
+        graphhash.load(db, "staged", workload.corpus)
         db.execute("INSERT INTO molecules TABLE staged")
         db.execute("ANALYZE molecules")
         for remote in remotes:

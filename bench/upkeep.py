@@ -7,11 +7,12 @@ import numpy as np
 from numpy.testing import assert_equal
 from psycopg import sql
 
+import graphhash
 from bench import report, tables, truth
 from bench.rig import Rig
 from bench.tables import K, Table
-from harness import Connection, nodematrix
-from harness.progress import progress
+from harness import Connection
+from harness.progress import announce, progress
 
 GROWN_TARGET = 1.5
 ROUNDS = 10
@@ -40,8 +41,9 @@ def grow(rig: Rig, db: Connection, built: Table) -> report.Column:
     table = Table("grown", built.workload)
     table.workload.create_empty_table(db, table.name)
     table.build(db)
+    announce(f"Growing ({built.name})")
     start = time.perf_counter()
-    nodematrix.load(db, table.name, progress(table.workload.corpus, f"Growing ({built.name})"))
+    graphhash.load(db, table.name, table.workload.corpus)
     seconds = time.perf_counter() - start
     db.execute(sql.SQL("VACUUM ANALYZE {}").format(table.identifier))
     check(db, table)
@@ -71,7 +73,7 @@ def churn(db: Connection, table: Table) -> report.Column:
         db.execute(sql.SQL("DELETE FROM {} WHERE id = ANY (%s)").format(table.identifier), [ids])
         db.execute(sql.SQL("VACUUM {}").format(table.identifier))
         deleted = [live.pop(number) for number in ids]
-        nodematrix.load(db, table.name, deleted, first_id)
+        graphhash.load(db, table.name, deleted, first_id=first_id)
         live.update(enumerate(deleted, first_id))
         sizes.append(table.sizes(db)[1])
     check(db, table)

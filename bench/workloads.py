@@ -12,10 +12,11 @@ from itertools import pairwise
 import numpy as np
 from psycopg import sql
 
+import graphhash
 from bench import molecules, reference
-from harness import Connection, nodematrix
+from harness import Connection
 from harness.installation import PROJECT
-from harness.progress import announce, progress
+from harness.progress import announce
 
 NAMES = ["edit", "subgraph", "wide"]
 CACHE = PROJECT / "build/workloads"
@@ -54,7 +55,8 @@ class Workload:
     def create_table(self, db: Connection, table: str, *, toast: bool = True) -> None:
         """Store the corpus, with each graph's position as its id."""
         self.create_empty_table(db, table, toast=toast)
-        nodematrix.load(db, table, progress(self.corpus, f"Loading ({self.name})"))
+        announce(f"Loading ({self.name})")
+        graphhash.load(db, table, self.corpus)
         db.execute(sql.SQL("VACUUM ANALYZE {}").format(sql.Identifier(table)))
 
 

@@ -4,8 +4,9 @@ import lzma
 
 from psycopg import sql
 
+import graphhash
 from bench import molecules
-from harness import Connection, nodematrix
+from harness import Connection
 from harness.progress import announce, progress
 
 DRUGS = {
@@ -27,7 +28,7 @@ drugs, fragments (name, smiles, embedding)"""
 
 
 def create(db: Connection) -> None:
-    nodematrix.register(db)
+    graphhash.register(db)
     smiles = lzma.decompress((molecules.DATA / "moses-50000.smi.xz").read_bytes()).decode().split()
     graphs = [molecules.parse(s) for s in progress(smiles, f"Reading {len(smiles):,} molecules")]
     for model in ("edit", "subgraph"):

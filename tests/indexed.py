@@ -3,7 +3,8 @@
 import numpy as np
 from psycopg import sql
 
-from harness.nodematrix import load, to_text
+from graphhash import load
+from graphhash._matrix import to_text
 from harness.queries import SERIAL, plan_nodes, settings, timed
 
 FORCED = {"enable_seqscan": "off", "enable_indexscan": "on", "enable_sort": "off", "jit": "off"}

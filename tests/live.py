@@ -19,7 +19,7 @@ from indexed import (
 )
 from queries import scalar
 
-from harness.nodematrix import load
+from graphhash import load
 from harness.queries import settings
 
 # Every live test runs once for each of these.
@@ -114,7 +114,7 @@ class Live:
         graphs = random_graphs(BATCH - 1, first, scale=1 + first // ROWS % 5, **SHAPE)
         aborts = rng.random() < 0.1
         with db.transaction(force_rollback=aborts):
-            load(db, "g", [*graphs, None], first)
+            load(db, "g", [*graphs, None], first_id=first)
         if not aborts:
             self._committed.update(range(first, first + BATCH))
             self.counts["rows inserted"] += BATCH

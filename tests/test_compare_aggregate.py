@@ -6,8 +6,8 @@ from psycopg import sql
 from queries import failure, scalar
 from spaces import close_to, notices, related, store
 
+import graphhash
 from bench import reference
-from harness import nodematrix
 from harness.queries import plan_nodes
 
 X, Y = (np.round(100 * space) for space in related(3000))
@@ -37,7 +37,7 @@ def test_every_type_and_number_of_arguments(db):
 
 
 def test_matrices_and_two_dimensional_arrays_are_stacked(db):
-    nodematrix.register(db)
+    graphhash.register(db)
     db.execute("CREATE TABLE graphs (x nodematrix, y nodematrix)")
     for rows in (slice(0, 1), slice(1, 30), slice(30, 500)):
         db.execute("INSERT INTO graphs VALUES (%s, %s)", [X[rows], Y[rows]])

@@ -7,15 +7,15 @@ from queries import failure, scalar, seconds_to_cancel
 from scipy.spatial.distance import cdist
 from spaces import close_to, notices, peak_megabytes, related, rotated
 
+import graphhash
 from bench import reference
-from harness import nodematrix
 
 OPTIONS = [(1, False), (0.98, False), (1, True), (0.37, True), (0, False)]
 
 
 @pytest.fixture
 def db(db):
-    nodematrix.register(db)
+    graphhash.register(db)
     return db
 
 
@@ -31,8 +31,8 @@ def pointwise(db, x, y, quantile=1, center=False):
 
 
 def gradient(db, x, y, quantile=1, center=False):
-    statement = "SELECT nsa_gradient(%s, %s, %s, %s)::text"
-    return nodematrix.from_text(scalar(db, statement, x, y, quantile, center))
+    statement = "SELECT nsa_gradient(%s, %s, %s, %s)"
+    return scalar(db, statement, x, y, quantile, center)
 
 
 def test_appendix_b3_follows_the_formula(db):

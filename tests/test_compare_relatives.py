@@ -9,13 +9,13 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.stats import pearsonr
 from spaces import notices, related, rotated
 
+import graphhash
 from bench import reference
-from harness import nodematrix
 
 
 @pytest.fixture
 def measure(db):
-    nodematrix.register(db)
+    graphhash.register(db)
 
     def call(name, *arguments):
         return scalar(db, f"SELECT {name}({', '.join(['%s'] * len(arguments))})", *arguments)

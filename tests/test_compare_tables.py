@@ -8,8 +8,9 @@ from psycopg import sql
 from queries import failure, scalar, seconds_to_cancel
 from spaces import close_to, notices, peak_megabytes, related, store
 
+import graphhash
 from bench import reference
-from harness import nodematrix, wait_until
+from harness import wait_until
 
 X, Y = related(300)
 NSA = reference.nsa(X, Y)
@@ -60,7 +61,7 @@ def test_a_matrix_for_each_graph_gives_a_row_for_each_node(db):
     cuts = [1, 3, 40]
     for table, space in (("g", X), ("h", Y)):
         db.execute(f"CREATE TABLE {table} (id bigint, embedding nodematrix)")
-        nodematrix.load(db, table, np.split(space, cuts))
+        graphhash.load(db, table, np.split(space, cuts))
     assert all_forms(db, "'g', 'h'") == close_to([NSA] * 3)
     rows = db.execute("SELECT * FROM nsa_tables_pointwise('g', 'h') ORDER BY key, node").fetchall()
     assert [row[:2] for row in rows[:4]] == [

@@ -7,7 +7,8 @@ import pytest
 from queries import failure, scalar, seconds_to_cancel
 
 from bench import reference
-from harness.nodematrix import load, to_text
+from graphhash import load
+from graphhash._matrix import to_text
 
 COSTS = [(1, 1), (0, 1), (1, 0), (0.3, 2.5)]
 PAIRS = "FROM g AS a JOIN g AS b ON b.id = a.id + 1"

@@ -5,7 +5,7 @@ import pytest
 from queries import buffers_read, scalar
 
 from bench import reference
-from harness.nodematrix import load
+from graphhash import load
 
 FORMS = {
     "in_line": "SET STORAGE plain",

@@ -12,8 +12,8 @@ import pytest
 from indexed import check_index, create_table, random_graphs, random_query
 from queries import failure, scalar
 
+from graphhash import load
 from harness import Cluster
-from harness.nodematrix import load
 
 BLOCK = 8192
 SERVER_HEADER, OUR_HEADER = 24, 16

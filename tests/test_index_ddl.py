@@ -16,8 +16,8 @@ from indexed import (
 )
 from queries import failure, scalar
 
+from graphhash import load
 from harness import wait_until
-from harness.nodematrix import load
 
 GRAPHS = [None, *random_graphs(999, seed=1)]
 CHECK = "SELECT graphhash_check('g_index')"
@@ -158,8 +158,8 @@ def test_a_concurrent_build_takes_in_the_rows_written_during_it(db, server, crea
 def test_partial_indexes_on_a_cast_serve_a_column_of_mixed_widths(db):
     db.execute("CREATE TABLE g (id bigint, embedding nodematrix)")
     for first_id in (0, 1000):
-        load(db, "g", random_graphs(300, seed=first_id, width=4), first_id)
-        load(db, "g", random_graphs(200, seed=first_id, width=7), first_id + 500)
+        load(db, "g", random_graphs(300, seed=first_id, width=4), first_id=first_id)
+        load(db, "g", random_graphs(200, seed=first_id, width=7), first_id=first_id + 500)
         for width in (4, 7):
             db.execute(f"""
                 CREATE INDEX IF NOT EXISTS g_{width} ON g

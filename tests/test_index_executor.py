@@ -21,8 +21,8 @@ from indexed import (
 from psycopg import sql
 from queries import failure, scalar
 
+from graphhash import load
 from harness import wait_until
-from harness.nodematrix import load
 from harness.queries import plan_nodes, settings
 
 QUERY = random_query(2)

@@ -15,7 +15,7 @@ from indexed import (
 )
 from queries import failure, scalar
 
-from harness.nodematrix import load
+from graphhash import load
 
 WIDTH = 8
 GRAPHS = [None, *random_graphs(1998, seed=1, width=WIDTH), None]

@@ -15,8 +15,8 @@ from indexed import (
 )
 from queries import failure, scalar
 
+from graphhash import load
 from harness import wait_until
-from harness.nodematrix import load
 
 
 def search_effort(db, table, scale):

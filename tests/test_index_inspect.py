@@ -4,7 +4,7 @@ import pytest
 from indexed import create_indexed, create_table, index_info, random_graphs
 from queries import failure, scalar
 
-from harness.nodematrix import load
+from graphhash import load
 
 FUNCTIONS = ["graphhash_index_info", "graphhash_check"]
 GRAPHS = [None, *random_graphs(1499, seed=1)]

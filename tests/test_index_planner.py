@@ -14,7 +14,8 @@ from indexed import (
 )
 from psycopg import sql
 
-from harness.nodematrix import load, register, to_text
+from graphhash import load, register
+from graphhash._matrix import to_text
 from harness.queries import plan_nodes
 
 ROWS = 10_000

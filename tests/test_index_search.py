@@ -18,7 +18,7 @@ from indexed import (
 from queries import failure, scalar
 
 from bench import reference
-from harness.nodematrix import load
+from graphhash import load
 from harness.queries import settings
 
 COSTS = [(1, 1), (0, 1), (1, 0), (0.3, 2.5), (1e-30, 1e30)]

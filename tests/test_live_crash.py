@@ -10,7 +10,8 @@ from indexed import index_info, random_graphs
 from live import DATABASE, INDEX_OPTIONS, ROWS, SHAPE, Live, audit, create_live_table
 from queries import scalar
 
-from harness.nodematrix import load, to_text
+from graphhash import load
+from graphhash._matrix import to_text
 
 pytestmark = pytest.mark.parametrize("options", INDEX_OPTIONS)
 

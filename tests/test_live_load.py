@@ -5,7 +5,7 @@ from indexed import FORCED, index_info, random_graphs, random_query
 from live import DATABASE, INDEX_OPTIONS, SHAPE, Live, audit, create_live_table
 from queries import scalar
 
-from harness.nodematrix import load
+from graphhash import load
 from harness.queries import settings
 
 pytestmark = pytest.mark.parametrize("options", INDEX_OPTIONS)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from queries import failure, scalar
 
-from harness.nodematrix import from_text, load, to_text
+from graphhash import load
+from graphhash._matrix import from_text, to_text
 
 
 def test_shape_and_rows(db):

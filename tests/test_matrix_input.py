@@ -6,8 +6,7 @@ import numpy as np
 import psycopg
 import pytest
 from queries import failure, scalar
-
-from harness.nodematrix import from_binary, to_binary
+from wire import to_binary
 
 ARRAY_TYPES = ["smallint[]", "integer[]", "bigint[]", "real[]", "float8[]", "numeric[]"]
 
@@ -219,7 +218,7 @@ def test_a_python_list_is_rounded_as_numpy_rounds_it(db, dtype):
     scale = np.iinfo(dtype).max / 8 if np.issubdtype(dtype, np.integer) else 1
     x = (rng.normal(size=(9, 5)) * scale).astype(dtype)
     sent = scalar(db, "SELECT nodematrix_send(%s::nodematrix)", x.tolist())
-    np.testing.assert_array_equal(from_binary(sent), x.astype(np.float32))
+    assert sent == to_binary(x)
 
 
 def test_jsonb_casts_by_rows(db):

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from queries import buffers_read, failure, scalar, seconds_to_cancel
+from wire import to_binary
 
-from harness.nodematrix import load, to_binary
+from graphhash import load
 
 
 def awkward_matrices():

@@ -11,8 +11,9 @@ from indexed import literal, random_graphs, random_query, sequentially
 from queries import failure, scalar
 
 from bench import reference
+from graphhash import load
+from graphhash._matrix import to_text
 from harness import wait_until
-from harness.nodematrix import load, to_text
 from harness.shards import DATABASE, examples, sharded
 
 GRAPHS = random_graphs(9000, seed=1, width=16, nodes=(1, 6))

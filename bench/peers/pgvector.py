@@ -64,7 +64,7 @@ def create_table(db: Connection, table: str, width: int) -> None:
 
 
 def load(
-    db: Connection, table: str, vectors: Sequence[bytes], matrices: Iterable[bytes] = ()
+    db: Connection, table: str, vectors: Sequence[bytes], matrices: Iterable[bytes | None] = ()
 ) -> None:
     statement = sql.SQL("COPY {} FROM STDIN (FORMAT binary)").format(sql.Identifier(table))
     with db.cursor().copy(statement) as copy:
