@@ -17,13 +17,18 @@ INTEGER_BYTES = {"int2": 2, "int4": 4, "int8": 8}
 TEXT_TYPES = {"text", "varchar", "bpchar", "citext"}
 NUMBERING_LOCK = 0x67726168  # the first key of an advisory lock; the table is the second
 
+# Each column, with the type that lies under any domains.
 COLUMNS = """
-    SELECT a.attname, base.typname, greatest(a.atttypmod, t.typtypmod),
-           a.atthasdef OR a.attidentity <> ''
-    FROM pg_catalog.pg_attribute AS a
-    JOIN pg_catalog.pg_type AS t ON t.oid = a.atttypid
-    JOIN pg_catalog.pg_type AS base ON base.oid = coalesce(nullif(t.typbasetype, 0), t.oid)
-    WHERE a.attrelid = %s::regclass"""
+    WITH RECURSIVE c (name, type, modifier, has_default) AS (
+        SELECT attname, atttypid, atttypmod, atthasdef OR attidentity <> ''
+        FROM pg_catalog.pg_attribute WHERE attrelid = %s::regclass
+        UNION ALL
+        SELECT name, typbasetype, typtypmod, has_default
+        FROM c JOIN pg_catalog.pg_type AS t ON t.oid = type WHERE typtype = 'd'
+    )
+    SELECT name, typname, modifier, has_default
+    FROM c JOIN pg_catalog.pg_type AS t ON t.oid = type WHERE typtype <> 'd'
+"""
 
 
 class Column(NamedTuple):
