@@ -9,7 +9,7 @@ from harness.installation import PROJECT
 
 def stored(db, table="g"):
     """Each id's matrix as nested lists, by way of the server's cast and not the client's codec."""
-    return dict(db.execute(f"SELECT id, embedding::real[] FROM {table}"))
+    return dict(db.execute(f"SELECT id, embedding::real[] FROM {table}", prepare=False))
 
 
 def start_python(server, db, *arguments):

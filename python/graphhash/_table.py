@@ -83,7 +83,7 @@ class Table:
             "SELECT pg_advisory_xact_lock(%s, %s::regclass::oid::int)", [NUMBERING_LOCK, self.name]
         )
         [(largest,)] = self.cursor.execute(
-            sql.SQL("SELECT max(id) FROM {}").format(self.identifier)
+            sql.SQL("SELECT max(id) FROM {}").format(self.identifier), prepare=False
         )
         return 0 if largest is None else largest + 1
 
