@@ -7,6 +7,7 @@
 # make test       run the Rust tests, then the SQL tests on a private server
 # make lint       check formatting, lints and types
 # make bench      measure speed and check the answers; takes about 20 minutes
+# make test-gpu   test the kernels on a real GPU, and make bench-gpu times them: see docs/gpu.md
 # make soak       run the crash and load tests for CRASHES kills and LOAD_SECONDS
 # make fuzz       fuzz the matrix readers and the index's pages, for FUZZ_SECONDS each
 # make clean      remove everything that make has made
@@ -20,7 +21,7 @@ CRASHES ?= 200
 LOAD_SECONDS ?= 1200
 FUZZ_SECONDS ?= 300
 export PG_CONFIG PYTHON
-demo psql bench: export PYTHONPATH = $(CURDIR)/python
+demo psql bench bench-gpu: export PYTHONPATH = $(CURDIR)/python
 
 # Expanded late, since PostgreSQL may be installed only in the course of this run.
 PG_MAJOR = $(shell $(PG_CONFIG) --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/')
@@ -31,11 +32,16 @@ CARGO_FLAGS = --release --locked
 FEATURES = --no-default-features --features pg$(PG_MAJOR)
 
 LIBRARY = target/release/libgraphhash.so
+TRIALS = target/release/gpu-trials
 SOURCES = Cargo.toml Cargo.lock $(shell find src crates -type f)
 PEERS = $(if $(filter --no-peers --help,$(ARGS)),,build/pgvector/installed $(VENV)/peers-installed)
+# With PREBUILT=1 the GPU's targets build and download nothing, and use PYTHON as it is.
+GPU_TOOLS = $(if $(PREBUILT),,need-test $(TRIALS) $(VENV)/torch-installed $(VENV)/nvrtc-installed)
+GPU_PYTHON = $(if $(PREBUILT),$(PYTHON),$(VENV)/bin/python)
 FUZZERS = fuzz-text fuzz-binary fuzz-pages
 
 .PHONY: all install package deb wheel demo psql test lint bench soak fuzz $(FUZZERS) clean FORCE
+.PHONY: test-gpu bench-gpu trials
 .NOTPARALLEL:
 
 all: $(LIBRARY)
@@ -43,6 +49,12 @@ all: $(LIBRARY)
 # A file target, so that "sudo make install" after "make" needs no Rust toolchain.
 $(LIBRARY): $(SOURCES) build/pg_config.txt
 	$(CARGO) build $(CARGO_FLAGS) $(FEATURES)
+	@touch $@
+
+trials: need-test $(TRIALS)
+
+$(TRIALS): $(LIBRARY)
+	$(CARGO) build $(CARGO_FLAGS) $(FEATURES) --workspace
 	@touch $@
 
 # Rewritten only when PG_CONFIG describes another PostgreSQL than last time.
@@ -56,6 +68,10 @@ $(VENV)/installed: requirements.txt
 	@touch $@
 
 $(VENV)/peers-installed: bench/peers/requirements.txt $(VENV)/installed
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+$(VENV)/nvrtc-installed: crates/cuda/requirements.txt $(VENV)/installed
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
@@ -102,9 +118,15 @@ psql: need-run $(LIBRARY) $(VENV)/installed
 example-%: need-run $(LIBRARY) $(VENV)/torch-installed
 	@PYTHONPATH=python $(VENV)/bin/python -m examples.$* $(if $(DATA),--data='$(DATA)') $(ARGS)
 
-test: need-test $(LIBRARY) $(VENV)/torch-installed
+test: need-test $(TRIALS) $(VENV)/torch-installed $(VENV)/nvrtc-installed
 	$(CARGO) test $(CARGO_FLAGS) --workspace --exclude graphhash
 	$(VENV)/bin/pytest $(ARGS)
+
+test-gpu: $(GPU_TOOLS)
+	$(GPU_PYTHON) -m pytest --gpu --exitfirst tests/test_gpu_kernels.py tests/test_gpu_answers.py $(ARGS)
+
+bench-gpu: $(GPU_TOOLS)
+	@$(GPU_PYTHON) -m bench.gpu $(ARGS)
 
 lint: need-lint $(VENV)/torch-installed
 	cargo fmt --all --check
@@ -113,6 +135,7 @@ lint: need-lint $(VENV)/torch-installed
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
+	$(VENV)/bin/clang-format --dry-run --Werror crates/cuda/kernels/* crates/cuda-trials/emulator/*
 	shellcheck .ci/run scripts/deb scripts/install scripts/prerequisites
 
 # OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE would hold the peers to slower kernels.

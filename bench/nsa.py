@@ -127,11 +127,15 @@ def peak_megabytes(db: Connection) -> float:
 
 def check(db: Connection, spaces: np.ndarray, value: float) -> None:
     found = [v for (v,) in db.execute("SELECT nsa FROM clouds, nsa_pointwise(x, y) ORDER BY node")]
+    check_rows(spaces, np.array(found))
+    assert_allclose(value, np.mean(found))
+
+
+def check_rows(spaces: np.ndarray, found: np.ndarray) -> None:
     x, y = (s / np.linalg.norm(s, axis=1).max() for s in spaces.astype("f8"))
     rows = np.linspace(0, len(x) - 1, CHECKED_ROWS, dtype=int)
     expected = np.abs(cdist(x[rows], x) - cdist(y[rows], y)).mean(1)
-    assert_allclose(np.take(found, rows), expected, rtol=TOLERANCE, atol=1e-6)
-    assert_allclose(value, np.mean(found))
+    assert_allclose(found[rows], expected, rtol=TOLERANCE, atol=1e-6)
 
 
 def matrix_product_rate(side: int = 3072) -> float:

@@ -110,11 +110,10 @@ class Cluster:
         if first and _parent_if_alive(first) == self.pid:
             os.kill(first, signal.SIGKILL)
         os.waitid(os.P_PID, self.pid, os.WSTOPPED)
-        everyone = [int(entry.name) for entry in Path("/proc").glob("[0-9]*")]
-        children = [pid for pid in everyone if _parent_if_alive(pid) == self.pid]
-        for child in children:
+        backends = children(self.pid)
+        for child in backends:
             os.kill(child, signal.SIGKILL)
-        wait_until(lambda: not any(map(_parent_if_alive, children)), "the backends to die")
+        wait_until(lambda: not any(map(_parent_if_alive, backends)), "the backends to die")
         os.kill(self.pid, signal.SIGKILL)
         self.stop("immediate")
 
@@ -193,6 +192,11 @@ class Cluster:
             self.primary.run("pg_basebackup", *common, "-R", "--checkpoint=fast", **owner)
         else:
             self.run("initdb", *common, "--auth=trust", "--encoding=UTF8", "--no-locale", **owner)
+
+
+def children(parent: int) -> list[int]:
+    everyone = [int(entry.name) for entry in Path("/proc").glob("[0-9]*")]
+    return [pid for pid in everyone if _parent_if_alive(pid) == parent]
 
 
 def _parent_if_alive(pid: int) -> int | None:

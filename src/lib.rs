@@ -8,6 +8,7 @@ mod distance;
 mod index;
 mod matrix;
 mod pg;
+mod worker;
 
 pgrx::pg_module_magic!();
 
@@ -19,6 +20,7 @@ pub extern "C-unwind" fn _PG_init() {
     index::define_setting();
     index::define_options();
     compare::define_setting();
+    worker::define();
     // SAFETY: the name is a static string. This makes a misspelt setting an error.
     unsafe {
         #[cfg(feature = "pg14")]

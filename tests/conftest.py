@@ -13,6 +13,7 @@ database_numbers = itertools.count(1)
 def pytest_addoption(parser):
     parser.addoption("--crashes", type=int, default=8, help="how often to kill a loaded server")
     parser.addoption("--load-seconds", type=float, default=10, help="how long mixed load lasts")
+    parser.addoption("--gpu", action="store_true", help="use a real GPU, not the host device")
 
 
 @pytest.fixture(scope="session")

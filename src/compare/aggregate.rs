@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::embedding::{Embedding, Kind};
 use super::pairs::{Pairs, Widths};
-use super::{compute, memory};
+use super::{memory, nsa};
 use crate::pg::bytes::Bytes;
 use crate::pg::error::{Error, OrRaise};
 use crate::pg::fmgr::{Argument, Arguments, export};
@@ -87,8 +87,7 @@ fn nsa_agg_deserial(Input(part): Input) -> Option<Datum> {
 }
 
 fn nsa_agg_final(state: &mut State) -> Option<f64> {
-    let (pair, options) = (state.pairs.get()?, state.options?);
-    compute("nsa", |stop| alignment::nsa(pair, options, stop))
+    nsa::mean(state.pairs.get()?, state.options?)
 }
 
 /// An argument whose type depends on the function.

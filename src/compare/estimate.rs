@@ -4,8 +4,8 @@ use alignment::{Mean, Quantile, Reservoir, Scales};
 use pgrx::IntoDatum;
 use pgrx::pg_sys::{self, Datum};
 
-use super::compute;
 use super::join::Join;
+use super::nsa;
 use super::pairs::{Pairs, Widths};
 use crate::pg::error::OrRaise;
 use crate::pg::float_sort::FloatSort;
@@ -45,9 +45,8 @@ fn nsa_tables_estimate(result: ResultRow, join: Join, sample: i32, seed: i64) ->
     });
 
     let [x, y] = norms.map(|norms| norms.scale(population));
-    let sample = pairs.get()?;
-    let estimate =
-        compute("nsa", |stop| alignment::estimate(sample, population, Scales::new(x, y)?, stop))?;
+    let means = nsa::row_means(pairs.get()?, |_| Scales::new(x, y))?;
+    let estimate = alignment::estimate(&means, population);
     let fields = [estimate.nsa.into_datum()?, estimate.std_error.into_datum()?];
     // SAFETY: both are `float8`.
     Some(unsafe { result.form([Field::Float8; 2], fields) })

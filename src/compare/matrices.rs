@@ -5,7 +5,7 @@ use nodematrix::Shape;
 use pgrx::IntoDatum;
 use pgrx::pg_sys::Datum;
 
-use super::{compute, memory};
+use super::{compute, memory, nsa};
 use crate::matrix::{Builder, Matrix, Unread};
 use crate::pg::error::OrRaise;
 use crate::pg::fmgr::{Argument, Arguments, export};
@@ -27,12 +27,12 @@ const FEWER_ROWS: &str = "compare fewer rows";
 
 fn nsa(spaces: Spaces, options: Options) -> Option<f64> {
     spaces.check_memory(0, memory::ESTIMATE);
-    spaces.compute("nsa", |pair, stop| alignment::nsa(pair, options, stop))
+    spaces.read(|pair| nsa::mean(pair, options))
 }
 
 fn nsa_pointwise(mut result: ResultSet, spaces: Spaces, options: Options) {
     spaces.check_memory(0, FEWER_ROWS);
-    let values = spaces.compute("nsa", |pair, stop| alignment::pointwise(pair, options, stop));
+    let values = spaces.read(|pair| nsa::pointwise(pair, options));
     for row in 0..spaces.rows() {
         pgrx::check_for_interrupts!();
         let value = values.as_ref().map(|values| values[row]);
@@ -119,10 +119,13 @@ impl Spaces {
         measure: &str,
         work: impl FnOnce(Pair, alignment::Stop) -> alignment::Result<T> + Send,
     ) -> Option<T> {
+        self.read(|pair| compute(measure, |stop| work(pair, stop)))
+    }
+
+    fn read<T>(&self, work: impl FnOnce(Pair) -> T) -> T {
         // SAFETY: the datums are arguments of the call in progress.
         let matrices = [&self.x, &self.y].map(|m| unsafe { Matrix::from_datum(m.datum) });
         let [x, y] = matrices.each_ref().map(|m| Cloud::new(m.values(), m.shape().dims()));
-        let pair = Pair::new(x, y).or_raise();
-        compute(measure, |stop| work(pair, stop))
+        work(Pair::new(x, y).or_raise())
     }
 }

@@ -7,6 +7,7 @@ mod estimate;
 mod join;
 mod matrices;
 mod memory;
+mod nsa;
 mod pairs;
 mod table;
 mod tables;

@@ -4,7 +4,7 @@ use pgrx::IntoDatum;
 
 use super::join::Join;
 use super::pairs::{Pairs, Widths};
-use super::{compute, memory};
+use super::{memory, nsa};
 use crate::pg::fmgr::export;
 use crate::pg::huge_vec::HugeVec;
 use crate::pg::record::ResultSet;
@@ -16,8 +16,7 @@ fn nsa_tables(join: Join) -> Option<f64> {
     join.check_unique();
     let mut pairs = Pairs::new(memory::ESTIMATE);
     join.scan(false, &mut Widths::default(), |found| pairs.push(&found.pair));
-    let (pair, options) = (pairs.get()?, join.options);
-    compute("nsa", |stop| alignment::nsa(pair, options, stop))
+    nsa::mean(pairs.get()?, join.options)
 }
 
 fn nsa_tables_pointwise(mut result: ResultSet, join: Join) {
@@ -35,8 +34,7 @@ fn nsa_tables_pointwise(mut result: ResultSet, join: Join) {
         return;
     };
 
-    let values = compute("nsa", |stop| alignment::pointwise(pair, options, stop));
-    let mut values = values.into_iter().flatten();
+    let mut values = nsa::pointwise(pair, options).into_iter().flatten();
     for &[start, nodes] in keys.entries.iter() {
         let key = keys.values[start..].as_ptr();
         for node in 1..=nodes as i32 {

@@ -1,6 +1,6 @@
 //! `graphhash_last_scan()`: the work done by the index scans of one statement.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use buckets::Counters;
@@ -12,12 +12,28 @@ use crate::pg::record::ResultSet;
 
 export!(graphhash_last_scan);
 
-/// Buckets, signatures, copies, heap rows and assignments, shared by a statement's scans.
+/// The work of the last stage.
+#[derive(Default)]
+pub struct Reranked {
+    pub rows_fetched: u64,
+    pub assignments: u64,
+    pub device_assignments: u64,
+    pub device: Option<String>,
+}
+
+#[derive(Default)]
+struct Totals {
+    /// The `bigint` columns, in order.
+    counts: [u64; 6],
+    device: Option<String>,
+}
+
+/// Totals shared by a statement's scans.
 #[derive(Clone)]
 pub struct Tally {
     /// The executor's memory, which identifies the statement while one of its scans is open.
     statement: MemoryContext,
-    counts: Rc<Cell<[u64; 5]>>,
+    totals: Rc<RefCell<Totals>>,
 }
 
 thread_local! {
@@ -27,30 +43,35 @@ thread_local! {
 impl Tally {
     pub fn of_statement(statement: MemoryContext) -> Self {
         LAST.with_borrow_mut(|last| {
-            last.take_if(|last| last.statement != statement || Rc::strong_count(&last.counts) == 1);
-            last.get_or_insert_with(|| Self { statement, counts: Rc::default() }).clone()
+            last.take_if(|last| last.statement != statement || Rc::strong_count(&last.totals) == 1);
+            last.get_or_insert_with(|| Self { statement, totals: Rc::default() }).clone()
         })
     }
 
-    pub fn add(&self, before: Counters, after: Counters, rows_fetched: u64, assignments: u64) {
+    pub fn add(&self, before: Counters, after: Counters, reranked: Reranked) {
         let more = [
             after.buckets - before.buckets,
             after.signatures - before.signatures,
             after.copies - before.copies,
-            rows_fetched,
-            assignments,
+            reranked.rows_fetched,
+            reranked.assignments,
+            reranked.device_assignments,
         ];
-        self.counts.update(|counts| std::array::from_fn(|at| counts[at] + more[at]));
+        let mut totals = self.totals.borrow_mut();
+        totals.counts = std::array::from_fn(|at| totals.counts[at] + more[at]);
+        totals.device = reranked.device.or(totals.device.take());
         LAST.set(Some(self.clone()));
     }
 }
 
 /// No row until the session has scanned an index.
 fn graphhash_last_scan(mut rows: ResultSet) {
-    if let Some(counts) = LAST.with_borrow(|last| Some(last.as_ref()?.counts.get())) {
-        let [buckets, signatures, copies, fetched, solved] =
-            counts.map(|count| (count as i64).into_datum());
-        // SAFETY: the columns are five of `bigint` and one of `text`.
-        unsafe { rows.push([buckets, signatures, copies, fetched, solved, "cpu".into_datum()]) };
+    if let Some(totals) = LAST.with_borrow(|last| Some(last.as_ref()?.totals.clone())) {
+        let totals = totals.borrow();
+        let [buckets, signatures, copies, fetched, solved, screened] =
+            totals.counts.map(|count| (count as i64).into_datum());
+        let device = totals.device.as_deref().unwrap_or("cpu").into_datum();
+        // SAFETY: the device is `text`, and the others are `bigint`.
+        unsafe { rows.push([buckets, signatures, copies, fetched, solved, device, screened]) };
     }
 }

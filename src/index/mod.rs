@@ -12,6 +12,7 @@ mod ownership;
 mod recall;
 mod rerank;
 mod scan;
+mod screen;
 mod vacuum;
 
 use buckets::Index;

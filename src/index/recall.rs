@@ -12,6 +12,7 @@ use super::error::InIndex;
 use super::keys::Keys;
 use super::ownership::{as_owner_of, with_own_index};
 use super::rerank::Reranker;
+use super::screen::Screen;
 use crate::matrix::Matrix;
 use crate::pg::buffer::Purpose;
 use crate::pg::error::Error;
@@ -55,10 +56,12 @@ fn graphhash_recall(index: Oid, query: Matrix, k: i32, costs: Costs) -> Option<f
             let (mut fetcher, snapshot) =
                 (Fetcher::new(table, relation), pg_sys::GetActiveSnapshot());
             let distances = [None, candidates()].map(|candidates| {
-                let mut reranker = Reranker::new(&keys, &mut fetcher, snapshot, index.width());
+                let screen = &mut Screen::default();
+                let mut reranker =
+                    Reranker::new(&keys, &mut fetcher, screen, snapshot, index.width());
                 let mut search = Search::new(&index, &keys.request(candidates)).in_index(relation);
                 let rows =
-                    std::iter::from_fn(|| search.next(&index, &mut reranker).in_index(relation));
+                    std::iter::from_fn(|| reranker.next(&mut search, &index).in_index(relation));
                 rows.take(k as usize)
                     .map_while(|row| row.distances.first().copied())
                     .collect::<Vec<_>>()

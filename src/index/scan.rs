@@ -15,6 +15,7 @@ use super::error::InIndex;
 use super::keys::Keys;
 use super::recall::candidates;
 use super::rerank::Reranker;
+use super::screen::Screen;
 use crate::pg::buffer::{Buffers, Purpose};
 use crate::pg::error::Error;
 use crate::pg::heap::{Fetcher, item_pointer};
@@ -30,7 +31,7 @@ struct Scan {
 
 enum Progress {
     Unstarted,
-    Searching(Keys, Box<Search>),
+    Searching(Keys, Box<Search>, Box<Screen>),
     Finished,
 }
 
@@ -90,16 +91,16 @@ pub unsafe extern "C-unwind" fn next(
         if let Progress::Unstarted = scan.progress {
             scan.start(descriptor);
         }
-        let (Progress::Searching(keys, search), Some((index, fetcher))) =
+        let (Progress::Searching(keys, search, screen), Some((index, fetcher))) =
             (&mut scan.progress, &mut scan.opened)
         else {
             return false;
         };
 
         let (snapshot, before) = (descriptor.xs_snapshot, search.counters());
-        let mut reranker = Reranker::new(keys, fetcher, snapshot, index.width());
-        let found = search.next(index, &mut reranker).in_index(descriptor.indexRelation);
-        scan.tally.add(before, search.counters(), reranker.rows_fetched, reranker.assignments);
+        let mut reranker = Reranker::new(keys, fetcher, screen, snapshot, index.width());
+        let found = reranker.next(search, index).in_index(descriptor.indexRelation);
+        scan.tally.add(before, search.counters(), reranker.work);
         // Under `old_snapshot_threshold`, VACUUM may have taken rows that the snapshot sees.
         #[cfg(any(feature = "pg14", feature = "pg15", feature = "pg16"))]
         if pg_sys::old_snapshot_threshold >= 0 && (*snapshot).lsn != 0 {
@@ -161,7 +162,7 @@ impl Scan {
             );
             self.progress = keys.map_or(Progress::Finished, |keys| {
                 let search = Search::new(index, &keys.request(candidates())).in_index(relation);
-                Progress::Searching(keys, Box::new(search))
+                Progress::Searching(keys, Box::new(search), Box::default())
             });
         }
     }

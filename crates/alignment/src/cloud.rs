@@ -25,8 +25,12 @@ impl<'a> Cloud<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn width(self) -> usize {
+    pub fn width(self) -> usize {
         self.width
+    }
+
+    pub fn values(self) -> &'a [f32] {
+        self.values
     }
 
     #[inline(always)]
@@ -80,9 +84,18 @@ impl<'a> Pair<'a> {
         Ok(Self { x, y })
     }
 
+    pub fn clouds(self) -> [Cloud<'a>; 2] {
+        [self.x, self.y]
+    }
+
     /// The number of items.
     pub fn rows(self) -> usize {
         self.x.len()
+    }
+
+    /// The squared differences in all the distances of both spaces.
+    pub fn work(self) -> usize {
+        (self.x.width + self.y.width).saturating_mul(self.rows().pow(2))
     }
 
     pub(crate) fn require_rows(self, least: usize) -> Result<()> {

@@ -5,9 +5,8 @@ use std::collections::BinaryHeap;
 use rand::rngs::SmallRng;
 use rand::{RngCore, SeedableRng};
 
+use crate::Result;
 use crate::error::count;
-use crate::nsa::row_means;
-use crate::{Pair, Result, Scales, Stop};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {
@@ -15,22 +14,22 @@ pub struct Estimate {
     pub std_error: f64,
 }
 
-/// An unbiased estimate from a uniform `sample` of `population` rows. `scales` are of all of them.
-pub fn estimate(sample: Pair, population: usize, scales: Scales, stop: Stop) -> Result<Estimate> {
-    let (m, n) = (sample.rows() as f64, population as f64);
-    let means = row_means(sample, scales, stop)?;
+/// An unbiased estimate from the row `means` of a uniform sample of `population` rows, taken at the
+/// scales of all of them.
+pub fn estimate(means: &[f64], population: usize) -> Estimate {
+    let (m, n) = (means.len() as f64, population as f64);
     let mean = means.iter().sum::<f64>() / m;
-    if sample.rows() == population {
-        return Ok(Estimate { nsa: mean, std_error: 0.0 });
+    if means.len() == population {
+        return Estimate { nsa: mean, std_error: 0.0 };
     }
     // The pairs of a row with itself add nothing. They are 1/m of the sample's, but 1/n of all.
     let correction = m / (m - 1.0) * (n - 1.0) / n;
     // Pairs that share a row are dependent, so the error is that of m row means, counted twice.
     let variance = means.iter().map(|row| (row - mean).powi(2)).sum::<f64>() / (m - 1.0);
-    Ok(Estimate {
+    Estimate {
         nsa: correction * mean,
         std_error: correction * 2.0 * (variance / m * (1.0 - m / n)).sqrt(),
-    })
+    }
 }
 
 /// Chooses the rows of a stream whose hashes are least: a uniform sample, whatever their order.

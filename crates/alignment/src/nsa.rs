@@ -5,7 +5,7 @@ use pulp::{Arch, Simd, WithSimd};
 use crate::distances::{Line, Real, STRIP};
 use crate::scale::{norms, origin};
 use crate::sweep::upper_triangle;
-use crate::{Cloud, Options, Pair, Result, Scales, Stop};
+use crate::{Pair, Result, Scales, Stop};
 
 /// The working memory for each item, beside the input and a few megabytes of tiles.
 pub const BYTES_PER_ROW: usize = 4 * size_of::<f64>();
@@ -13,48 +13,58 @@ pub const BYTES_PER_ROW: usize = 4 * size_of::<f64>();
 /// Up to this many squared differences, float64 costs no time that anyone would notice.
 const SMALL: usize = 1 << 24;
 
-pub fn nsa(pair: Pair, options: Options, stop: Stop) -> Result<f64> {
-    let values = pointwise(pair, options, stop)?;
-    Ok(values.iter().sum::<f64>() / values.len() as f64)
-}
-
-/// NSA(X, Y, i) for each row i.
-pub fn pointwise(pair: Pair, options: Options, stop: Stop) -> Result<Vec<f64>> {
-    row_means(pair, Scales::of(pair, options, stop)?, stop)
-}
-
-/// Each mean is good to 1e-6 + 1e-5 of its value. Float32 is tried first, being twice as fast.
-pub(crate) fn row_means(pair: Pair, scales: Scales, stop: Stop) -> Result<Vec<f64>> {
-    let work = (pair.x.width() + pair.y.width()).saturating_mul(pair.rows().pow(2));
-    if work > SMALL
-        && let Some(x) = float32_errors(pair.x, scales.x, stop)?
-        && let Some(y) = float32_errors(pair.y, scales.y, stop)?
+/// NSA(X, Y, i) for each row i, good to 1e-6 + 1e-5 of its value. Float32 is tried first, being
+/// twice as fast.
+pub fn row_means(pair: Pair, scales: Scales, stop: Stop) -> Result<Vec<f64>> {
+    if pair.work() > SMALL
+        && let Some(float32) = Float32::plan(pair, scales, stop)?
     {
         let means = row_means_in::<f32>(pair, scales, stop)?;
-        let mut rows = means.iter().zip(x.iter().zip(y));
-        if rows.all(|(mean, (x, y))| x + y <= 1e-6 + 1e-5 * mean) {
+        if float32.suffices_for(&means) {
             return Ok(means);
         }
     }
     row_means_in::<f64>(pair, scales, stop)
 }
 
-/// How far float32 may leave each row's mean distance off, or `None` if squares exceed its range.
-///
-/// The error is in proportion to the distances, which a low quantile can make many times the scale.
-/// It is an estimate with a margin: the worst case of every rounding going one way does not occur.
-fn float32_errors(cloud: Cloud, scale: f64, stop: Stop) -> Result<Option<Vec<f64>>> {
-    let mut radii = norms(cloud, &origin(cloud, true, stop)?, stop)?;
-    if scale < 1e-10 || radii.iter().any(|&radius| radius > 1e15) {
-        return Ok(None);
+/// What float32 can do for a pair, in a kernel that sums squared differences 32 or 64 at a time.
+pub struct Float32 {
+    /// The reciprocals of the scales.
+    pub units: [f32; 2],
+    /// No scaled distance is larger.
+    pub diameter: f64,
+    /// How far each row's mean may be off. The error is in proportion to the distances, which a low
+    /// quantile can make many times the scale. It is an estimate with a margin: the worst case of
+    /// every rounding going one way does not occur.
+    errors: Vec<f64>,
+}
+
+impl Float32 {
+    /// `None` if squares exceed its range.
+    pub fn plan(pair: Pair, scales: Scales, stop: Stop) -> Result<Option<Self>> {
+        let (mut errors, mut diameter) = (vec![0.0; pair.rows()], 0.0_f64);
+        for (cloud, scale) in [(pair.x, scales.x), (pair.y, scales.y)] {
+            let radii = norms(cloud, &origin(cloud, true, stop)?, stop)?;
+            let largest = radii.iter().copied().fold(0.0, f64::max);
+            if scale < 1e-10 || largest > 1e15 {
+                return Ok(None);
+            }
+            diameter = diameter.max(2.0 * largest / scale);
+            let relative = 2.5e-7 * (cloud.width() as f64 / 1024.0).max(1.0);
+            let variance = radii.iter().map(|r| r * r).sum::<f64>() / radii.len() as f64;
+            for (error, radius) in errors.iter_mut().zip(radii) {
+                let root_mean_square = (radius.powi(2) + variance).sqrt();
+                *error += relative * root_mean_square / scale;
+            }
+        }
+        let units = [scales.x, scales.y].map(|scale| scale.recip() as f32);
+        Ok(Some(Self { units, diameter, errors }))
     }
-    let relative = 2.5e-7 * (cloud.width() as f64 / 4096.0).max(1.0);
-    let variance = radii.iter().map(|r| r * r).sum::<f64>() / radii.len() as f64;
-    for radius in &mut radii {
-        let root_mean_square = (radius.powi(2) + variance).sqrt();
-        *radius = relative * root_mean_square / scale;
+
+    /// Whether `means` are within the tolerance, of which 2e-6 is left for adding up the gaps.
+    pub fn suffices_for(&self, means: &[f64]) -> bool {
+        means.iter().zip(&self.errors).all(|(mean, &error)| error <= 1e-6 + 8e-6 * mean)
     }
-    Ok(Some(radii))
 }
 
 fn row_means_in<T: Real>(pair: Pair, scales: Scales, stop: Stop) -> Result<Vec<f64>> {

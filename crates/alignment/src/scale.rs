@@ -1,5 +1,7 @@
 //! The unit in which NSA measures a space: a quantile of its row norms.
 
+use rayon::prelude::*;
+
 use crate::cloud::squared_distance;
 use crate::error::poll;
 use crate::{Cloud, Error, Pair, Result, Side, Stop, Undefined};
@@ -70,7 +72,7 @@ impl Scales {
         }
     }
 
-    pub(crate) fn of(pair: Pair, options: Options, stop: Stop) -> Result<Self> {
+    pub fn of(pair: Pair, options: Options, stop: Stop) -> Result<Self> {
         let scale = |cloud| -> Result<f64> {
             let origin = origin(cloud, options.center, stop)?;
             Ok(options.quantile.of(&norms(cloud, &origin, stop)?))
@@ -120,5 +122,5 @@ pub(crate) fn origin(cloud: Cloud, center: bool, stop: Stop) -> Result<Vec<f64>>
 
 pub(crate) fn norms(cloud: Cloud, origin: &[f64], stop: Stop) -> Result<Vec<f64>> {
     let norm = |row| poll(stop).map(|()| norm(row, origin));
-    cloud.rows().map(norm).collect()
+    cloud.values().par_chunks(cloud.width()).with_min_len(1024).map(norm).collect()
 }

@@ -1,0 +1,86 @@
+"""The kernels, with no server. With --gpu they run on a card, and fail if there is none."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from gpus import build_driver
+
+from bench import gpu as benchmark
+from harness.gpu import HELPER, HOST_HELPER, trials
+
+CHECKS = 7
+
+
+@pytest.fixture
+def real(request):
+    return request.config.getoption("--gpu")
+
+
+def check(*helper, libraries=None):
+    """Run the comparisons with the CPU's kernels, and return all that was printed."""
+    printed = trials("check", *helper, libraries=libraries).decode()
+    assert len(re.findall("^ok: ", printed, re.M)) == CHECKS
+    return printed
+
+
+def test_the_kernels_equal_the_cpus(real):
+    assert check(HELPER if real else HOST_HELPER).startswith("cuda: " if real else "host\n")
+
+
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck", "initcheck"])
+def test_compute_sanitizer_finds_nothing(real, tool):
+    if not real:
+        pytest.skip("needs a GPU: make test-gpu")
+    sanitizer = shutil.which("compute-sanitizer")
+    assert sanitizer, "compute-sanitizer, from the CUDA toolkit, is not on the PATH"
+    options = [f"--tool={tool}", "--error-exitcode=1", "--report-api-errors=no"]
+    assert re.search(r"SUMMARY: 0 (errors|hazards)", check(sanitizer, *options, HELPER))
+
+
+def test_the_kernels_compile_to_ptx():
+    ptx = trials("compile", "compute_75").decode()
+    assert re.findall(r"\.entry (\w+)", ptx) == ["assignments", "nsa"]
+    # The error bounds allow no approximate arithmetic, and a stack would be slow.
+    assert not re.search(r"\.approx|\.ftz|\.local", ptx)
+    # Each kernel's parameters, by size, are those that the host passes.
+    assert re.findall(r"\.b8 \w+_param_3\[(\d+)\]", ptx) == ["28", "24"]
+
+
+@pytest.mark.parametrize("architecture", ["sm_75", "sm_90", "sm_120"])
+def test_the_kernels_compile_to_machine_code(architecture):
+    assert trials("compile", architecture).startswith(b"\x7fELF")
+
+
+def test_the_real_helper_over_a_stand_in_for_the_driver(real, tmp_path):
+    if real:
+        pytest.skip("there is a driver")
+    assert check(HELPER, libraries=build_driver(tmp_path)).startswith("cuda: emulator\n")
+
+
+def test_the_trials_fail_without_a_card(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    with pytest.raises(RuntimeError, match=r"driver .* not installed|no CUDA device"):
+        check(HELPER)
+
+
+def test_the_trials_fail_on_wrong_answers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "gpu-fault").write_text("wrong answers")
+    with pytest.raises(RuntimeError, match="is not"):
+        check(HOST_HELPER)
+
+
+def test_the_helper_is_not_for_running_by_hand():
+    result = subprocess.run([HELPER], capture_output=True, text=True, check=False)
+    assert result.returncode == 1
+    assert "run by graphhash's background worker" in result.stderr
+
+
+def test_the_benchmark_runs_small_on_the_host_device(capsys):
+    benchmark.main(["--host", "--graphs=300", "--points=130"])
+    printed = capsys.readouterr().out
+    assert "host" in printed
+    assert re.search(r"\(10× missed\)", printed)
+    assert re.search(r"\(3× (met|missed)\)", printed)
