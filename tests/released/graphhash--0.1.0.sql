@@ -330,9 +330,14 @@ CREATE OPERATOR CLASS nodematrix_ops DEFAULT FOR TYPE nodematrix USING graphhash
 
 CREATE FUNCTION graphhash_last_scan() RETURNS TABLE (
     buckets_read bigint, signatures_read bigint, copies_read bigint,
-    heap_rows_fetched bigint, assignments_solved bigint, device text
+    heap_rows_fetched bigint, assignments_solved bigint, device text, device_assignments bigint
 )
     AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL RESTRICTED ROWS 1;
+
+CREATE FUNCTION graphhash_gpu_status() RETURNS TABLE (
+    state text, device text, reason text, jobs_done bigint, jobs_failed bigint, jobs_active bigint
+)
+    AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL SAFE ROWS 1;
 
 CREATE FUNCTION graphhash_index_info(index regclass) RETURNS TABLE (
     format_version integer, width integer, hash text, entries bigint, buckets bigint,
