@@ -62,7 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = cli.parse_args(arguments)
     figure, axes = common.panels(1, 4, width=2.9)
     with common.session(options) as db:
-        task = edit_task(options.data.expanduser())
+        task = edit_task(options)
         marginals(db, options, task, axes[0, :3])
         concentration(db, options, task, axes[0, 3])
     common.write_plot(options, "exchangeability", figure)

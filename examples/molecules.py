@@ -1,5 +1,6 @@
 """Retrieval tasks on molecules, with their true answers: VF2's, or exact edit distances."""
 
+import argparse
 import random
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from torch_geometric.data import Batch, Data
 from torch_geometric.datasets import GEDDataset, TUDataset
 from torch_geometric.utils import to_dense_adj, to_dense_batch, to_undirected
 
+from examples.common import data_file
 from harness.progress import announce
 
 CORPUS_NODES, QUERY_NODES = range(16, 26), range(6, 16)
@@ -64,10 +66,12 @@ class Task:
     reported: Tensor  # and of those that are measured
 
 
-def subgraph_task(data: Path, name: str, size: int, query_count: int) -> Task:
+def subgraph_task(options: argparse.Namespace, name: str, size: int, query_count: int) -> Task:
     """Find the parts of molecules that contain a smaller part."""
     announce(f"Sampling {name}, and running VF2")
-    with linked(data / name, f"{name}/raw_cleaned") as root:
+    for file in "A", "graph_indicator", "node_labels":
+        folder = data_file(options, f"{name}/{name}_{file}.txt").parent
+    with linked(folder, f"{name}/raw_cleaned") as root:
         molecules = dense(list(TUDataset(root, name, cleaned=True)))
     sources = list(molecules.to_igraph())
     parts = list(islice(sample(sources, CORPUS_NODES), size))
@@ -149,15 +153,17 @@ class Containment:
         return rows
 
 
-def edit_task(data: Path) -> Task:
+def edit_task(options: argparse.Namespace) -> Task:
     """Find the nearest of AIDS700nef's training graphs, which are also the training queries."""
-    folder = data / "AIDS700nef"
+    folder = data_file(options, "AIDS700nef")
     if (folder / "graphs.tsv").exists():
         rows = [line.split("\t") for line in (folder / "graphs.tsv").read_text().splitlines()]
         graphs = dense([parse(atoms, bonds) for *_, atoms, bonds in rows])
         size = sum(split == "train" for _, _, split, *_ in rows)
-        distances = torch.from_numpy(np.loadtxt(folder / "ged.txt", np.float32))
+        distances = torch.from_numpy(np.loadtxt(data_file(options, "AIDS700nef/ged.txt"), "f4"))
     else:
+        for file in "train", "test", "ged.pickle":
+            data_file(options, f"AIDS700nef/raw/AIDS700nef/{file}")
         with linked(folder / "raw", "raw") as root:
             train, test = (GEDDataset(root, folder.name, train=flag) for flag in (True, False))
         graphs, size, distances = dense([*train, *test]), len(train), train.ged
@@ -183,8 +189,7 @@ def dense(molecules: list[Data]) -> Graphs:
 
 @contextmanager
 def linked(folder: Path, raw: str) -> Iterator[str]:
-    """A root for a loader to write in, whose raw files are in `folder`, or are downloaded to it."""
-    folder.mkdir(parents=True, exist_ok=True)
+    """A root for a loader to write in, whose raw files are those in `folder`."""
     with TemporaryDirectory() as root:
         Path(root, raw).parent.mkdir(exist_ok=True)
         Path(root, raw).symlink_to(folder.resolve())

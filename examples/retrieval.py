@@ -39,13 +39,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = cli.parse_args(arguments)
     if min(options.graphs, options.queries) < 10:
         cli.error("--graphs and --queries must each be at least 10")
-    data, results = options.data.expanduser(), {}
+    results = {}
     for name in options.sets:
         with common.session(options) as db:
             if name == "AIDS700nef":
-                task = edit_task(data)
+                task = edit_task(options)
             else:
-                task = subgraph_task(data, name, options.graphs, options.queries)
+                task = subgraph_task(options, name, options.graphs, options.queries)
             results[name] = evaluate(db, task, options.steps)
     write_tables(options, results)
     plot(options, results)

@@ -2,6 +2,7 @@
 
 import pickle
 import random
+from argparse import Namespace
 
 import networkx as nx
 import numpy as np
@@ -89,7 +90,7 @@ def as_networkx(graphs):
 
 def test_relevance_is_containment_and_no_query_is_asked_twice(data):
     random.seed(1)
-    task = molecules.subgraph_task(data, "PTC_FR", size=20, query_count=10)
+    task = molecules.subgraph_task(Namespace(data=data), "PTC_FR", size=20, query_count=10)
     corpus, queries = as_networkx(task.corpus), as_networkx(task.queries)
     assert all(nx.is_connected(graph) and 16 <= len(graph) <= 25 for graph in corpus)
     alike = nx.isomorphism.categorical_node_match("atom", None)
@@ -106,11 +107,19 @@ def test_a_small_set_gives_each_node_set_once_and_says_how_many(tmp_path, capsys
     chain = nx.path_graph(19)
     nx.set_node_attributes(chain, dict(enumerate("CCOCCCOOCOCCCCOCOOO")), "type")
     write_tu(tmp_path / "COX2", [chain])
-    task = molecules.subgraph_task(tmp_path, "COX2", size=100, query_count=1)
+    task = molecules.subgraph_task(Namespace(data=tmp_path), "COX2", size=100, query_count=1)
     assert (task.corpus.atoms > 0).sum(1).bincount()[16:].tolist() == [4, 3, 2, 1]
     assert "COX2 gave only 10 distinct node sets, not 100" in capsys.readouterr().out
     with pytest.raises(SystemExit, match=r"COX2 gave only \d+ queries, not 100"):
-        molecules.subgraph_task(tmp_path, "COX2", size=100, query_count=100)
+        molecules.subgraph_task(Namespace(data=tmp_path), "COX2", size=100, query_count=100)
+
+
+def test_a_missing_file_is_named_and_not_downloaded(tmp_path):
+    (tmp_path / "AIDS700nef").mkdir()
+    with pytest.raises(SystemExit, match=r"There is no .*/COX2/COX2_A\.txt"):
+        molecules.subgraph_task(Namespace(data=tmp_path), "COX2", size=10, query_count=10)
+    with pytest.raises(SystemExit, match=r"There is no .*/raw/AIDS700nef/train"):
+        molecules.edit_task(Namespace(data=tmp_path))
 
 
 def test_both_layouts_of_aids700nef_give_the_same_task(tmp_path):
@@ -120,7 +129,7 @@ def test_both_layouts_of_aids700nef_give_the_same_task(tmp_path):
         (data := tmp_path / layout).mkdir()
         write_aids(data / "AIDS700nef", graphs, 12, layout)
         before = set(data.rglob("*"))
-        tasks.append(molecules.edit_task(data))
+        tasks.append(molecules.edit_task(Namespace(data=data)))
         assert set(data.rglob("*")) == before
     for task in tasks:
         assert task.queries.bonds.tolist() == [nx.to_numpy_array(g).tolist() for g in graphs]
@@ -185,8 +194,9 @@ def test_the_permutation_test_tells_unlike_coordinates_from_like(db):
         assert (p > 0.01) == exchangeable
 
 
-def test_exchangeability_finds_the_tilt_and_one_coordinate_is_the_whole_distance(tables):
-    found = tables(exchangeability, "--models=30 --repeats=1 --widths 1 8 --steps=1")
+def test_exchangeability_finds_a_tilt_and_a_lone_coordinate_is_the_distance(tables, monkeypatch):
+    monkeypatch.setattr(exchangeability, "TILT", 1e4)  # so that few seeds show it
+    found = tables(exchangeability, "--models=40 --repeats=1 --widths 1 8 --steps=1")
     plain, tilted, _ = found["marginals"][:, -1].astype(float)
     assert tilted < 0.01 < plain
     one, eight = found["concentration"][:2, 1:].astype(float)
