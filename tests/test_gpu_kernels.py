@@ -82,5 +82,4 @@ def test_the_benchmark_runs_small_on_the_host_device(capsys):
     benchmark.main(["--host", "--graphs=300", "--points=130"])
     printed = capsys.readouterr().out
     assert "host" in printed
-    assert re.search(r"\(10× missed\)", printed)
-    assert re.search(r"\(3× (met|missed)\)", printed)
+    assert re.findall(r"\((\d+)× (?:met|missed)\)", printed) == ["10", "3"]

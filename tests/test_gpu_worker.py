@@ -1,11 +1,13 @@
 """The worker and its helper when things go wrong. They run on the host device."""
 
 import os
+import random
 import re
 import signal
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psycopg
@@ -28,7 +30,7 @@ from gpus import (
     wait_for,
     worker_pid,
 )
-from indexed import check_search, create_indexed, last_scan, random_graphs
+from indexed import check_search, create_indexed, last_scan, random_graphs, sequentially
 from queries import failure, scalar, seconds_to_cancel
 
 from harness import Cluster, wait_until
@@ -170,6 +172,45 @@ def test_clients_that_go_leave_no_slot_and_no_segment(cluster, db, long_job):
     wait_until(lambda: segments(cluster) == before, "the segments to go")
     check_nsa(db)
     assert worker_pid(db) == worker
+
+
+def test_a_storm_of_signals_gives_right_answers_or_their_own_errors(cluster, db):
+    before, helper, is_over = segments(cluster), helper_pid(db), threading.Event()
+    force_index(db)
+    search = f"SELECT {NEAREST} FROM g ORDER BY 1 LIMIT 5"
+    expected = sequentially(db, search)
+
+    def work(_):
+        answers = 0
+        while not is_over.is_set():
+            # A cancel or a termination, which may also come while connecting.
+            with suppress(psycopg.OperationalError), connect(cluster, "require") as client:
+                force_index(client)
+                while not is_over.is_set():
+                    assert client.execute(search).fetchall() == expected
+                    assert scalar(client, SMALL_NSA) == pytest.approx(1 / 9)
+                    answers += 1
+        return answers
+
+    rng = random.Random(0)
+    victim = """SELECT pg_reload_conf(), {}(pid) FROM pg_stat_activity
+                WHERE datname = 'd' AND pid <> pg_backend_pid() AND wait_event_type = 'Extension'
+                LIMIT 1"""
+    with ThreadPoolExecutor(4) as pool:
+        answers = pool.map(work, range(4))
+        try:
+            for _ in range(100):
+                time.sleep(rng.uniform(0, 0.03))
+                statement = victim.format(rng.choice(["pg_cancel_backend", "pg_terminate_backend"]))
+                wait_until(lambda s=statement: db.execute(s).rowcount, "a client to wait")
+        finally:
+            is_over.set()
+        assert sum(answers) > 0
+    wait_for(db, jobs_active=0, jobs_failed=0)
+    wait_until(lambda: segments(cluster) == before, "the segments to go")
+    assert helper_pid(db) == helper
+    # One that exits just before its signal is warned of.
+    cluster.log.write_text(re.sub("WARNING:  PID.*", "", cluster.log.read_text()))
 
 
 def test_a_cancel_caught_in_a_transaction_frees_the_slot_at_once(db):

@@ -88,6 +88,8 @@ extern "C-unwind" fn graphhash_gpu_worker(_argument: Datum) {
 
 #[pg_guard]
 unsafe extern "C-unwind" fn stop(_code: c_int, _argument: Datum) {
+    // SAFETY: the process is exiting. It has no transaction whose abort would do this after an error.
+    unsafe { pg_sys::LWLockReleaseAll() };
     with_queue(|queue| queue.header.worker = 0);
     publish(&State::Stopped);
     // Ends the helper. If the worker is in use, the thread's destructors do that instead.
