@@ -24,7 +24,8 @@ RUN pip install --target /wheel -r /graphhash/crates/cuda/requirements.txt
 
 # NVRTC compiles the kernels. The driver's libcuda comes from the host, when the container starts.
 FROM installed AS gpu
-COPY --from=nvrtc /wheel/nvidia/cuda_nvrtc/lib/libnvrtc*.so.* /usr/local/lib/
+COPY --from=nvrtc /wheel/nvidia/cuda_nvrtc/lib/libnvrtc.so.* \
+    /wheel/nvidia/cuda_nvrtc/lib/libnvrtc-builtins.so.* /usr/local/lib/
 RUN ldconfig
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 CMD ["postgres", "-c", "shared_preload_libraries=graphhash"]

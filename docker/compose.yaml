@@ -25,6 +25,7 @@ services:
   gpu:
     <<: *server
     profiles: [gpu]
+    init: true  # as process 1, the server would take the death of an orphaned helper for a crash
     build: {context: .., dockerfile: docker/Dockerfile, target: gpu}
     ports: ["127.0.0.1:5433:5432"]
     volumes: ["gpu-data:/var/lib/postgresql"]
