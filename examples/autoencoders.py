@@ -16,7 +16,7 @@ from graphhash.torch import NSALoss
 from harness import Connection
 from harness.progress import announce
 
-METHODS = ("PCA", "AE", "NSA-AE")
+METHODS = ("PCA", "AE", "NSA-AE", "NSA-AE, fixed scales")
 NEIGHBORS = 10
 
 Map = Callable[[Tensor], Tensor]
@@ -57,7 +57,9 @@ def fit(method: str, x: Tensor, latent: int, epochs: int) -> tuple[Map, Map]:
     if method == "AE":
         return autoencoder(x, latent, epochs, None)
     nsa = NSALoss(quantile=0.98)
-    return autoencoder(x, latent, epochs, lambda codes, batch: nsa(codes, x[batch]))
+    # Giving the codes the data's own scale asks them to keep its distances as they are.
+    scales = {} if method == "NSA-AE" else dict.fromkeys(("x_scale", "y_scale"), nsa.scale(x))
+    return autoencoder(x, latent, epochs, lambda codes, batch: nsa(codes, x[batch], **scales))
 
 
 def digits(db: Connection, options: argparse.Namespace) -> None:
@@ -121,7 +123,7 @@ def swiss_roll(db: Connection, options: argparse.Namespace) -> None:
     maps = {method: fit(method, x, 2, epochs) for method in METHODS}
     maps["geodesic NSA-AE"] = autoencoder(x, 2, epochs, penalty)
 
-    table, (figure, [axes]) = [], common.panels(1, 1 + len(maps), 2.5, 2.6)
+    table, (figure, [axes]) = [], common.panels(1, 1 + len(maps), 2.2, 2.4)
     axes[0].scatter(*x[:, ::2].T, 4, angle)
     axes[0].set_title("the roll, end on")
     query = """

@@ -74,6 +74,7 @@ def over_epochs(db: Connection, options: argparse.Namespace, task: cora.Classifi
         plot.convergence([row[:3] for row in rows], ax=above).set_title(architecture)
         below.plot(*zip(*[row[1::2] for row in rows if row[0] == 1], strict=True), color="black")
         below.set(xlabel="epoch", ylabel="test accuracy", ylim=(0, 1))
+        above.sharex(below)
     common.write_plot(options, "convergence", figure)
 
 
@@ -102,7 +103,7 @@ def over_batches(db: Connection, options: argparse.Namespace, x: Tensor, y: Tens
         if truth is not None:
             ax.axhline(truth, color="black", linestyle="dashed", label="whole")
         ax.set(title=title, xlabel="batches averaged", ylim=(0, 1.2 * ax.get_ylim()[1]))
-    axes[0].legend()
+    axes[1].legend()
     common.write_table(options, "convergence-batches", ["", *headers], table, ".4f")
     common.write_plot(options, "convergence-batches", figure)
 

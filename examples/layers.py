@@ -64,7 +64,7 @@ def train(db: Connection, options: argparse.Namespace) -> None:
 
 def draw(db: Connection, options: argparse.Namespace, test: str) -> None:
     pairs = common.scalar(db, "SELECT array_agg(DISTINCT pair) FROM scores WHERE test = %s", test)
-    figure, axes = common.panels(len(MEASURES), len(pairs), 3.5, 2.5)
+    figure, axes = common.panels(len(MEASURES), len(pairs), 3.1, 2.5)
     figure.suptitle(f"Layer against layer: {test}")
     cells = """
         SELECT a, b, score FROM scores WHERE (test, measure, pair) = (%s, %s, %s) ORDER BY a, b"""
@@ -72,6 +72,8 @@ def draw(db: Connection, options: argparse.Namespace, test: str) -> None:
         plot.heatmap(db.execute(cells, (test, measure, pair)), ax=ax)
         ax.set(title=pair, xlabel="", ylabel="")
         ax.images[0].colorbar.set_label(measure)
+        for number in ax.texts:
+            number.set_size(7.5)  # RTD has two digits before the point
     common.write_plot(options, "layers-" + test.replace(", ", "-"), figure)
 
 

@@ -104,8 +104,8 @@ def test_a_gradient_attack_does_more_harm_than_a_random_one(run):
 def test_each_autoencoder_lowers_the_measure_that_it_is_trained_on(run):
     tables = run(autoencoders, "--epochs=3 --gcn-epochs=2 --roll=400 --rtd-sample=10")
     nsa = {row[0]: float(row[5]) for row in tables["autoencoders-mnist"]}
-    assert nsa["NSA-AE"] < nsa["AE"]
-    assert len(tables["autoencoders-links"]) == 10
+    assert max(nsa["NSA-AE"], nsa["NSA-AE, fixed scales"]) < nsa["AE"]
+    assert len(tables["autoencoders-links"]) == 13
     assert min(tables["autoencoders-roll"], key=lambda row: float(row[2]))[0] == "geodesic NSA-AE"
 
 
