@@ -86,6 +86,13 @@ def test_layers_compares_every_pair_by_every_measure(run):
     assert layers_judged == {(t, m): str(8 * n) for t, n in pairs.items() for m in layers.MEASURES}
 
 
+def test_a_twin_must_be_nearest_in_its_row_and_is_judged_again_in_its_column(db):
+    db.execute("""
+        CREATE TABLE scores AS SELECT 'seeds' AS test, 'GCN' AS pair, 'NSA' AS measure, *
+        FROM (VALUES (1, 1, 1), (1, 2, 2), (2, 1, 8), (2, 2, 3)) AS cells (a, b, score)""")
+    assert db.execute(layers.SUMMARISE).fetchall() == [("seeds", "NSA", "3 of 4", 2, 5)]
+
+
 def test_convergence_follows_accuracy_and_a_batch_of_everything_is_the_whole(run):
     tables = run(convergence, f"--epochs=10 --trials=1 --batches 20 {NODES}")
     assert [float(row[1]) < 0 for row in tables["convergence"]] == [True] * 4
