@@ -341,8 +341,8 @@ CREATE FUNCTION graphhash_gpu_status() RETURNS TABLE (
 
 CREATE FUNCTION graphhash_index_info(index regclass) RETURNS TABLE (
     format_version integer, width integer, hash text, entries bigint, buckets bigint,
-    directory_pages bigint, signature_pages bigint, copy_pages bigint, free_pages bigint,
-    bytes bigint
+    directory_pages bigint, signature_pages bigint, copy_pages bigint, centre_pages bigint,
+    free_pages bigint, bytes bigint
 )
     AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED COST 10000 ROWS 1;
 

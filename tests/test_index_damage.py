@@ -145,6 +145,16 @@ def test_a_page_that_is_lost_or_misplaced_gives_an_error_or_the_right_answer(dam
             assert {error.sqlstate for error in errors_of(db, number)} == {"XX002"}
 
 
+def test_an_entry_that_overruns_its_page_is_an_error_and_not_a_shorter_page(damaged):
+    def edit(pages):
+        signatures = pages[:, SERVER_HEADER : SERVER_HEADER + 2].view(np.uint16)[:, 0] == 3
+        cell_count = SERVER_HEADER + OUR_HEADER + 16
+        pages[signatures, cell_count : cell_count + 2] = 255
+
+    with damaged([edit]) as db:
+        assert [error.sqlstate for error in errors_of(db, 0)] == ["XX002"] * 7
+
+
 def test_scattered_bytes_never_crash_or_hang_the_server(damaged):
     def scatter(seed):
         def edit(pages):

@@ -28,7 +28,8 @@ def test_info_accounts_for_every_row_and_page(db):
     assert after["free_pages"] > before["free_pages"]
     for info in (before, after):
         pages = 1 + sum(count for name, count in info.items() if name.endswith("_pages"))
-        assert 8192 * pages == info["bytes"] == scalar(db, "SELECT pg_relation_size('g_index')")
+        assert 8192 * pages == info["bytes"]
+    assert after["bytes"] == scalar(db, "SELECT pg_relation_size('g_index')")
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)

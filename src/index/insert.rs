@@ -4,19 +4,22 @@ use std::cell::RefCell;
 
 use buckets::Writer;
 use pgrx::pg_guard;
-use pgrx::pg_sys::{self, Datum, IndexInfo, ItemPointer, Oid, Relation};
+use pgrx::pg_sys::{self, Datum, IndexInfo, ItemPointer, Relation};
 
 use super::error::InIndex;
 use crate::matrix::Matrix;
 use crate::pg::buffer::Purpose;
 use crate::pg::heap::row_id;
+use crate::pg::relation::{File, file_of};
 
-/// The indexes whose directories a backend remembers. Each takes under a byte for each row.
-const REMEMBERED: usize = 64;
+/// The most writers that a backend remembers, and the memory for all but the latest.
+const REMEMBERED: usize = 256;
+const MEMORY: usize = 64 << 20;
 
 thread_local! {
-    /// The most recently used comes last. A writer finds out for itself when it is out of date.
-    static WRITERS: RefCell<Vec<(Oid, Writer)>> = const { RefCell::new(Vec::new()) };
+    /// The most recently used comes last. Each belongs to a file rather than to an index, since
+    /// SET TABLESPACE makes a copy that a rollback may discard.
+    static WRITERS: RefCell<Vec<(File, Writer)>> = const { RefCell::new(Vec::new()) };
 }
 
 #[pg_guard]
@@ -35,7 +38,7 @@ pub unsafe extern "C-unwind" fn insert(
     unsafe {
         let graph = (!*is_null).then(|| Matrix::from_datum(*value));
         let index = super::open(relation, Purpose::Query);
-        with_writer((*relation).rd_id, |writer| {
+        with_writer(file_of(relation), |writer| {
             writer
                 .insert(&index, row_id(*row), graph.as_ref().map(Matrix::view))
                 .in_index(relation);
@@ -44,17 +47,23 @@ pub unsafe extern "C-unwind" fn insert(
     false
 }
 
-/// Lends out an index's writer, which is forgotten if `write` fails.
-fn with_writer(index: Oid, write: impl FnOnce(&mut Writer)) {
+/// Lends out a file's writer, which is forgotten if `write` fails.
+fn with_writer(file: File, write: impl FnOnce(&mut Writer)) {
     let mut writer = WRITERS.with_borrow_mut(|writers| {
-        let position = writers.iter().rposition(|&(oid, _)| oid == index);
+        let position = writers.iter().rposition(|&(held, _)| held == file);
         position.map(|position| writers.remove(position).1).unwrap_or_default()
     });
+    let before = writer.bytes();
     write(&mut writer);
     WRITERS.with_borrow_mut(|writers| {
-        if writers.len() == REMEMBERED {
-            writers.remove(0);
+        if writer.bytes() > before {
+            let mut total = 0;
+            let too_many = writers.iter().rposition(|(_, writer)| {
+                total += writer.bytes().max(MEMORY / REMEMBERED);
+                total > MEMORY
+            });
+            writers.drain(..too_many.map_or(0, |last| last + 1));
         }
-        writers.push((index, writer));
+        writers.push((file, writer));
     });
 }

@@ -33,6 +33,7 @@ fn graphhash_index_info(mut rows: ResultSet, index: Oid) {
                 bigint(shape.directory_pages),
                 bigint(shape.signature_pages),
                 bigint(shape.copy_pages),
+                bigint(shape.centre_pages),
                 bigint(shape.free_pages),
                 bigint(u64::from(index.pages().count()) * u64::from(pg_sys::BLCKSZ)),
             ]);

@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use pgrx::pg_sys::{self, Relation};
+use pgrx::pg_sys::{self, Oid, Relation};
 
 /// `RelationGetRelationName`.
 ///
@@ -12,6 +12,18 @@ use pgrx::pg_sys::{self, Relation};
 pub unsafe fn name_of(relation: Relation) -> String {
     // SAFETY: a relation's name ends in a zero byte.
     unsafe { CStr::from_ptr((*(*relation).rd_rel).relname.data.as_ptr()) }.to_string_lossy().into()
+}
+
+/// The tablespace and the number of a relation's file.
+pub type File = (Oid, Oid);
+
+/// # Safety
+///
+/// `relation` must be open.
+pub unsafe fn file_of(relation: Relation) -> File {
+    // SAFETY: an open relation has its catalog row.
+    let class = unsafe { &*(*relation).rd_rel };
+    (class.reltablespace, class.relfilenode)
 }
 
 /// `RelationNeedsWAL`. At `wal_level = minimal`, a file made in this transaction is synced at

@@ -3,39 +3,42 @@
 use transport::signature::{Region, Signature};
 
 use crate::directory::{self, Bucket, NewListing};
-use crate::entries::{self, Entries, Entry, EntrySlice, per_page};
+use crate::entries::{self, Entries, Entry, OnPage, most_per_page};
 use crate::error::ensure;
 use crate::hash::Hash;
-use crate::page::{Kind, NO_BLOCK};
+use crate::page::{BODY_BYTES, CHAIN_LIMIT, Kind, NO_BLOCK};
 use crate::{Block, Index, Page, Pages, Result};
 
-/// A longer chain is damaged. This is part of the format; [`max_pages`] is not.
-const CHAIN_LIMIT: usize = 64;
-
-/// The pages at which a full bucket splits. Smaller buckets have tighter regions, but every scan
-/// reads the whole directory.
-fn max_pages(hash: &Hash) -> usize {
-    (224 / per_page(hash)).clamp(1, 16)
+/// The entries at which a bucket is full. Smaller buckets have tighter regions, but every scan
+/// reads the whole directory. Cells can at most make them take half of [`CHAIN_LIMIT`].
+pub(crate) fn capacity(hash: &Hash) -> usize {
+    (224 / most_per_page(hash)).clamp(1, 16) * most_per_page(hash)
 }
 
-/// The entries at which a bucket is full.
-pub(crate) fn capacity(hash: &Hash) -> usize {
-    max_pages(hash) * per_page(hash)
+/// Divides entries, in their order, into the fewest pages.
+fn paginate<'a, 'b>(entries: &'a [Entry<'b>]) -> Vec<&'a [Entry<'b>]> {
+    let (mut pages, mut first, mut used) = (Vec::new(), 0, 0);
+    for (at, entry) in entries.iter().enumerate() {
+        if used + entry.bytes() > BODY_BYTES {
+            pages.push(&entries[first..at]);
+            (first, used) = (at, 0);
+        }
+        used += entry.bytes();
+    }
+    pages.push(&entries[first..]);
+    pages
 }
 
 /// Whether `page`, the `position`th in the chain of `bucket`, is still that bucket's.
-fn belongs(
-    page: &Page,
-    hash: &Hash,
-    bucket: Bucket,
-    block: Block,
-    position: usize,
-) -> Result<bool> {
-    if !page.is(Kind::SIGNATURES, bucket.id) {
+fn belongs(page: &Page, bucket: Bucket, block: Block, position: usize) -> Result<bool> {
+    if page.bucket() != Some(bucket.id) {
         return Ok(false);
     }
-    ensure(position < CHAIN_LIMIT, block, "a bucket's chain does not end")?;
-    ensure(usize::from(page.count) <= per_page(hash), block, "the page has too many entries")?;
+    ensure(
+        page.owner % CHAIN_LIMIT == position as u64,
+        block,
+        "a bucket's pages are out of order",
+    )?;
     Ok(true)
 }
 
@@ -44,16 +47,18 @@ impl<P: Pages> Index<P> {
     pub(crate) fn read_bucket(
         &self,
         bucket: Bucket,
-        mut visit: impl FnMut(EntrySlice),
+        mut visit: impl FnMut(Block, &mut OnPage),
     ) -> Result<bool> {
         let (mut block, mut position) = (bucket.head, 0);
         loop {
             let page = self.pages.read(block)?;
-            if !belongs(&page, &self.hash, bucket, block, position)? {
+            if !belongs(&page, bucket, block, position)? {
                 return Ok(false);
             }
             self.prefetch_page(page.next);
-            visit(EntrySlice::of(&page, &self.hash));
+            let mut entries = entries::on_page(&page, &self.hash);
+            visit(block, &mut entries);
+            entries.finish(block)?;
             if page.next == NO_BLOCK {
                 return Ok(true);
             }
@@ -64,23 +69,26 @@ impl<P: Pages> Index<P> {
     /// Takes a bucket for writing, unless it is gone.
     pub(crate) fn own_bucket(&self, bucket: Bucket) -> Result<Option<OwnedBucket<'_, P>>> {
         let head = self.pages.lock(bucket.head)?;
-        let exists = belongs(&head, &self.hash, bucket, bucket.head, 0)?;
+        let exists = belongs(&head, bucket, bucket.head, 0)?;
+        if exists {
+            entries::on_page(&head, &self.hash).finish(bucket.head)?;
+        }
         Ok(exists.then(|| OwnedBucket { index: self, bucket, chain: vec![(bucket.head, head)] }))
     }
 
     /// Writes the pages of a new bucket. Until it is listed, they are orphans for VACUUM to free.
-    pub(crate) fn write_bucket(&self, entries: EntrySlice) -> Result<NewListing> {
+    pub(crate) fn write_bucket(&self, entries: &Entries) -> Result<NewListing> {
         let id = self.take_bucket_id()?;
-        let (count, per_page) = (entries.entries.len(), per_page(&self.hash));
+        // Runs of one length spare a search a mispredicted branch for each entry.
+        let mut ordered: Vec<_> = entries.iter().collect();
+        ordered.sort_by_key(|entry| entry.cells.len());
         let mut next = NO_BLOCK;
-        for first in (0..count.max(1)).step_by(per_page).rev() {
+        for (position, part) in paginate(&ordered).into_iter().enumerate().rev() {
             let (block, mut page) = self.allocate();
             self.pages.change([&mut page], |[page]| {
-                page.reset(Kind::SIGNATURES, id);
+                page.reset_in_bucket(id, position);
                 page.next = next;
-                for at in first..count.min(first + per_page) {
-                    entries::append(page, &self.hash, entries.get(at));
-                }
+                entries::append(page, &self.hash, part.iter().copied());
             });
             next = block;
         }
@@ -106,9 +114,10 @@ impl<P: Pages> OwnedBucket<'_, P> {
         let block = self.last().next;
         if block != NO_BLOCK {
             let page = self.index.pages.lock(block)?;
-            if !belongs(&page, &self.index.hash, self.bucket, block, self.chain.len())? {
+            if !belongs(&page, self.bucket, block, self.chain.len())? {
                 return Err(self.bucket.lost());
             }
+            entries::on_page(&page, &self.index.hash).finish(block)?;
             self.chain.push((block, page));
         }
         Ok(block != NO_BLOCK)
@@ -118,31 +127,38 @@ impl<P: Pages> OwnedBucket<'_, P> {
         while self.advance()? {}
         let mut entries = Entries::new(&self.index.hash);
         for (_, page) in &self.chain {
-            entries.extend(EntrySlice::of(page, &self.index.hash).iter());
+            entries.extend(entries::on_page(page, &self.index.hash));
         }
         Ok(entries)
     }
 
     /// Adds an entry, unless the bucket is full.
-    pub fn append(&mut self, entry: (Entry, &[u8])) -> Result<bool> {
+    pub fn append(&mut self, entry: Entry) -> Result<bool> {
         let Index { pages, hash, .. } = self.index;
-        let is_full = |page: &Page| usize::from(page.count) == per_page(hash);
-        while is_full(self.last()) && self.advance()? {}
-        if is_full(self.last()) && self.chain.len() >= max_pages(hash) {
+        while self.advance()? {}
+        let count: usize = self.chain.iter().map(|(_, page)| usize::from(page.count)).sum();
+        let has_room =
+            |(_, page): &(_, P::Exclusive<'_>)| entries::room(page, hash) >= entry.bytes();
+        let roomy = self.chain.iter().rposition(has_room);
+        // A bucket may go a little over its capacity, to fill the pages that it has.
+        if count >= capacity(hash) + roomy.map_or(0, |_| capacity(hash) / 4) {
             return Ok(false);
         }
 
-        self.widen(Signature { rounding: entry.0.rounding, codes: entry.1 })?;
-        let (_, last) = self.chain.last_mut().expect("the first page is locked");
-        if is_full(last) {
+        self.widen(entry.signature())?;
+        if let Some(position) = roomy {
+            pages.change([&mut self.chain[position].1], |[page]| {
+                entries::append(page, hash, [entry])
+            });
+        } else {
+            let position = self.chain.len();
+            let (_, last) = &mut self.chain[position - 1];
             let (block, mut page) = self.index.allocate();
             pages.change([last, &mut page], |[last, page]| {
                 last.next = block;
-                page.reset(Kind::SIGNATURES, self.bucket.id);
-                entries::append(page, hash, entry);
+                page.reset_in_bucket(self.bucket.id, position);
+                entries::append(page, hash, [entry]);
             });
-        } else {
-            pages.change([last], |[page]| entries::append(page, hash, entry));
         }
         Ok(true)
     }
@@ -170,24 +186,20 @@ impl<P: Pages> OwnedBucket<'_, P> {
         if positions.is_empty() && self.bucket.slot != directory::Slot::FIRST {
             return self.replace(None, None);
         }
-        if 2 * positions.len().div_ceil(per_page(hash)).max(1) <= self.chain.len() {
+        if 2 * paginate(&Vec::from_iter(kept.iter())).len() <= self.chain.len() {
             return self.replace(Some(&kept), None);
         }
 
         let mut first = 0;
         for (_, page) in &mut self.chain {
-            let count = u32::from(page.count);
-            let doomed =
-                (0..count).rev().filter(|at| positions.binary_search(&(first + at)).is_err());
-            let doomed: Vec<_> = doomed.collect();
-            if !doomed.is_empty() {
-                pages.change([page], |[page]| {
-                    doomed.iter().for_each(|&at| entries::swap_remove(page, hash, at as usize));
-                });
+            let count = entries::on_page(page, hash).count();
+            let keep = |at| positions.binary_search(&((first + at) as u32)).is_ok();
+            if !(0..count).all(keep) {
+                pages.change([page], |[page]| entries::retain(page, hash, keep));
             }
             first += count;
         }
-        self.set_region(hash.enclose(kept.as_slice()))
+        self.set_region(hash.enclose(&kept))
     }
 
     /// Replaces the bucket by up to two new ones, of which the `heir` takes its slot.
@@ -199,9 +211,7 @@ impl<P: Pages> OwnedBucket<'_, P> {
         let Self { index, bucket, mut chain } = self;
         let (Index { pages, hash, .. }, slot) = (index, bucket.slot);
 
-        let write = |entries: Option<&Entries>| {
-            entries.map(|e| index.write_bucket(e.as_slice())).transpose()
-        };
+        let write = |entries: Option<&Entries>| entries.map(|e| index.write_bucket(e)).transpose();
         let (heir, sibling) = (write(heir)?, write(sibling)?);
         let retire = |head: &mut Page, listed: &mut Page| {
             head.kind = Kind::FREE;

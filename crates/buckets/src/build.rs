@@ -7,17 +7,17 @@
 use std::hash::BuildHasher;
 use std::io::{Read, Seek, Write};
 
-use bytemuck::{Zeroable, bytes_of, bytes_of_mut};
 use foldhash::quality::FixedState;
 use ndarray::{Array2, ArrayView2};
-use transport::signature::Signature;
 
 use crate::bucket::capacity;
 use crate::cluster::{Centres, SAMPLE_PER_CENTRE};
 use crate::directory::{self, Slot};
-use crate::entries::{Entries, Entry, all_of};
+use crate::encode::Encoder;
+use crate::entries::{Entries, Entry};
 use crate::fourier::{Sample, keys};
 use crate::hash::{Hash, Method};
+use crate::spill::Spill;
 use crate::{Block, Index, Pages, Result, RowId};
 
 /// The most parts of one division in memory, and into files.
@@ -27,18 +27,26 @@ const FILE_FAN_OUT: usize = 64;
 /// Past this depth dividing is getting nowhere, and rows are dealt out as they come.
 const MAX_DEPTH: usize = 8;
 
+/// Less would only make many small files.
+const LEAST_MEMORY: usize = 64 << 10;
+
+/// The memory that entries take. A growing vector, or they and a sample, may be twice their size.
+fn weight(entries: usize, bytes: usize) -> usize {
+    2 * (bytes + 24 * entries)
+}
+
 /// `temporary` opens a temporary file, whose errors must unwind instead of being returned.
 pub struct Builder<P, F, T> {
     index: Index<P>,
     temporary: T,
-    /// The entries that may be in memory at once.
+    /// What the entries in memory may weigh.
     budget: usize,
     /// Until the `fourier` hash has its parameters: the sample, and the graphs that wait for them.
     sample: Option<Sample>,
     waiting: Vec<(RowId, Array2<f32>)>,
     entries: Entries,
     spill: Option<Spill<F>>,
-    copy_page: Option<Block>,
+    encoder: Encoder,
     directory_page: Block,
     rows: u64,
     /// The entries made, and those of them that are in buckets.
@@ -65,16 +73,18 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
             index.use_fourier(sample.parameters())?;
         }
         index.create_directory()?;
-        // A growing vector, or the entries and a sample of them, may take twice their size.
-        let budget = memory / (2 * (size_of::<Entry>() + index.hash.bytes() + 8));
+        if sample.is_none() {
+            index.create_codebook()?;
+        }
         Ok(Self {
             temporary,
-            budget: budget.clamp(2 * capacity(&index.hash), u32::MAX as usize),
+            budget: memory.clamp(LEAST_MEMORY, u32::MAX as usize),
             entries: Entries::new(&index.hash),
+
             sample,
             waiting: Vec::new(),
             spill: None,
-            copy_page: None,
+            encoder: Encoder::default(),
             directory_page: Slot::FIRST.block,
             rows: 0,
             made: 0,
@@ -94,11 +104,8 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
             }
             self.end_sampling()?;
         }
-        let index = &self.index;
-        let (entry, hashed) = index.encode(&index.hash, row, graph, &mut self.copy_page)?;
-        for codes in hashed.codes.chunks_exact(index.hash.bytes()) {
-            self.collect((entry, codes));
-        }
+        let encoded = self.encoder.encode(&self.index, row, graph)?;
+        encoded.entries(&self.index.hash).for_each(|entry| self.collect(entry));
         self.rows += 1;
         Ok(())
     }
@@ -115,10 +122,12 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
         Ok(())
     }
 
-    fn collect(&mut self, entry: (Entry, &[u8])) {
-        if self.entries.len() == self.budget {
+    fn collect(&mut self, entry: Entry) {
+        self.encoder.unwritten += entry.bytes();
+        if self.spill.is_none() && weight(self.entries.len(), self.encoder.unwritten) > self.budget
+        {
             let mut spill = Spill::new((self.temporary)());
-            for entry in self.take_entries().as_slice().iter() {
+            for entry in self.take_entries().iter() {
                 self.index.pages.pause();
                 spill.push(entry);
             }
@@ -138,7 +147,7 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
             Some(spill) => self.divide_file(spill, 0, progress)?,
             None => {
                 let entries = self.take_entries();
-                self.divide(&entries, &all_of(entries.as_slice()), 0, progress)?;
+                self.divide(&entries, &entries.all(), 0, progress)?;
             }
         }
         Ok(self.index)
@@ -155,9 +164,10 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
         progress: &dyn Fn(u64),
     ) -> Result<()> {
         let (hash, pause) = (&self.index.hash.clone(), &|| self.index.pages.pause());
-        let count = (2 * file.len).div_ceil(self.budget).min(FILE_FAN_OUT);
-        let fits = file.len <= self.budget;
-        let wanted = if fits { file.len } else { (count * SAMPLE_PER_CENTRE * 8).min(self.budget) };
+        let weight = weight(file.len, file.bytes);
+        let count = (2 * weight).div_ceil(self.budget).min(FILE_FAN_OUT);
+        let (fits, room) = (weight <= self.budget, self.budget / weight.div_ceil(file.len));
+        let wanted = if fits { file.len } else { (count * SAMPLE_PER_CENTRE * 8).min(room) };
         let stride = file.len.div_ceil(wanted);
         let mut sample = Entries::new(hash);
         file.read(hash, pause, |number, entry| {
@@ -169,17 +179,16 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
         });
         if fits {
             drop(file);
-            return self.divide(&sample, &all_of(sample.as_slice()), 0, progress);
+            return self.divide(&sample, &sample.all(), 0, progress);
         }
 
-        let mut partition = hash.partition(sample.as_slice(), count, pause);
+        let mut partition = hash.partition(&sample, count, pause);
         let deal = partition.len() == 1 || depth >= MAX_DEPTH;
         drop(sample);
         let mut parts: Vec<Option<Spill<F>>> = (0..count).map(|_| None).collect();
-        file.read(hash, pause, |number, (entry, codes)| {
-            let signature = Signature { rounding: entry.rounding, codes };
-            let part = if deal { number % count } else { partition.part_of(signature) };
-            parts[part].get_or_insert_with(|| Spill::new((self.temporary)())).push((entry, codes));
+        file.read(hash, pause, |number, entry| {
+            let part = if deal { number % count } else { partition.part_of(entry.signature()) };
+            parts[part].get_or_insert_with(|| Spill::new((self.temporary)())).push(entry);
         });
         drop((file, partition));
         parts.into_iter().flatten().try_for_each(|part| self.divide_file(part, depth + 1, progress))
@@ -198,13 +207,13 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
         }
         let Hash::Sorted(layout) = hash else {
             // Keys have an order to cut along. Some room is left, or the first inserts would all split.
-            let ordered = keys::in_order(entries.as_slice(), members);
+            let ordered = keys::in_order(entries, members);
             let mut parts = ordered.chunks(capacity(hash) * 9 / 10);
             return parts.try_for_each(|part| self.add_bucket(&entries.select(part), progress));
         };
         // Parts are uneven, so aim well below a bucket's capacity.
         let count = (3 * members.len()).div_ceil(2 * capacity(hash)).min(FAN_OUT);
-        let mut centres = Centres::train(layout, entries.as_slice(), members, count, pause);
+        let mut centres = Centres::train(layout, entries, members, count, pause);
         if centres.len() == 1 || depth >= MAX_DEPTH {
             let mut parts = members.chunks(capacity(hash));
             return parts.try_for_each(|part| self.add_bucket(&entries.select(part), progress));
@@ -213,7 +222,7 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
         let mut parts = vec![Vec::new(); centres.len()];
         for &member in members {
             pause();
-            parts[centres.nearest(entries.as_slice().signature(member as usize))].push(member);
+            parts[centres.nearest(entries.get(member).signature())].push(member);
         }
         drop(centres);
         parts.retain(|part| !part.is_empty());
@@ -223,7 +232,7 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
     fn add_bucket(&mut self, entries: &Entries, progress: &dyn Fn(u64)) -> Result<()> {
         let Index { pages, hash, .. } = &self.index;
         pages.pause();
-        let bucket = self.index.write_bucket(entries.as_slice())?;
+        let bucket = self.index.write_bucket(entries)?;
         self.directory_page = self.index.page_with_vacancy(self.directory_page)?;
         let mut page = pages.lock(self.directory_page)?;
         let slot = directory::vacancy(&page, hash, self.directory_page).expect("a build is alone");
@@ -232,41 +241,5 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<P, F, T> {
         let done = u128::from(self.placed) * u128::from(self.rows) / u128::from(self.made.max(1));
         progress(done as u64);
         Ok(())
-    }
-}
-
-/// Entries in a temporary file.
-struct Spill<F> {
-    file: F,
-    len: usize,
-}
-
-const INFALLIBLE: &str = "a temporary file unwinds on failure";
-
-impl<F: Read + Write + Seek> Spill<F> {
-    fn new(file: F) -> Self {
-        Self { file, len: 0 }
-    }
-
-    fn push(&mut self, (entry, codes): (Entry, &[u8])) {
-        self.file.write_all(bytes_of(&entry)).expect(INFALLIBLE);
-        self.file.write_all(codes).expect(INFALLIBLE);
-        self.len += 1;
-    }
-
-    fn read(
-        &mut self,
-        hash: &Hash,
-        pause: &dyn Fn(),
-        mut visit: impl FnMut(usize, (Entry, &[u8])),
-    ) {
-        self.file.rewind().expect(INFALLIBLE);
-        let (mut entry, mut codes) = (Entry::zeroed(), vec![0; hash.bytes()]);
-        for number in 0..self.len {
-            pause();
-            self.file.read_exact(bytes_of_mut(&mut entry)).expect(INFALLIBLE);
-            self.file.read_exact(&mut codes).expect(INFALLIBLE);
-            visit(number, (entry, &codes));
-        }
     }
 }

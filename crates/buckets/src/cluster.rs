@@ -8,7 +8,7 @@ use rand::{Rng, SeedableRng};
 use transport::signature::{Layout, Signature};
 use transport::{Isa, Scale};
 
-use crate::entries::EntrySlice;
+use crate::entries::Entries;
 
 /// The rows to train on, for each centre.
 pub(crate) const SAMPLE_PER_CENTRE: usize = 48;
@@ -27,14 +27,14 @@ impl Centres {
     /// Trains up to `count` centres on a sample of the entries at `members`, which has some.
     pub fn train(
         layout: &Layout,
-        entries: EntrySlice,
+        entries: &Entries,
         members: &[u32],
         count: usize,
         pause: &dyn Fn(),
     ) -> Self {
         let (mut rng, bytes) = (SmallRng::seed_from_u64(0), layout.bytes());
         let sample = members.choose_multiple(&mut rng, (count * SAMPLE_PER_CENTRE).max(256));
-        let sample: Vec<_> = sample.map(|&at| entries.signature(at as usize)).collect();
+        let sample: Vec<_> = sample.map(|&at| entries.get(at).signature()).collect();
         // A few huge graphs should saturate, not flatten all the others.
         let mut scales: Vec<_> = sample.iter().map(|signature| signature.rounding.scale).collect();
         let scale = *scales.select_nth_unstable(sample.len() * 19 / 20).1;
@@ -115,19 +115,19 @@ impl Centres {
 
 /// Divides the positions of two or more entries in two. Neither part has under an eighth of them,
 /// so that no order of insertion can make a bucket split again at once.
-pub(crate) fn bisect(layout: &Layout, entries: EntrySlice) -> [Vec<u32>; 2] {
-    let count = entries.entries.len();
-    let mut members: Vec<u32> = (0..count as u32).collect();
+pub(crate) fn bisect(layout: &Layout, entries: &Entries) -> [Vec<u32>; 2] {
+    let count = entries.len();
+    let mut members = entries.all();
     let mut centres = Centres::train(layout, entries, &members, 2, &|| ());
-    let mut leaning = |at: usize| {
-        centres.load(entries.signature(at));
+    let mut leaning = |at: u32| {
+        centres.load(entries.get(at).signature());
         let mut gaps = centres
             .codes
             .chunks_exact(layout.bytes())
             .map(|centre| i64::from(layout.nearest(centres.isa, &centres.point, centre).1));
         gaps.next().zip(gaps.next()).map_or(0, |(first, second)| first - second)
     };
-    let leanings: Vec<_> = (0..count).map(&mut leaning).collect();
+    let leanings: Vec<_> = (0..count as u32).map(&mut leaning).collect();
     members.sort_by_key(|&at| leanings[at as usize]);
 
     let least = count.div_ceil(8);

@@ -7,7 +7,7 @@ use transport::Rounding;
 use transport::signature::{Layout, Region, Signature};
 
 use crate::cluster::{self, Centres};
-use crate::entries::{EntrySlice, all_of};
+use crate::entries::{Entries, Entry};
 use crate::fourier::keys::{self, Key};
 use crate::fourier::{Fourier, FourierOptions};
 
@@ -73,18 +73,18 @@ impl Hash {
     }
 
     /// The rows that these entries count for.
-    pub fn rows(&self, entries: EntrySlice) -> u64 {
-        entries.iter().filter(|(_, codes)| self.table(codes) == 0).count() as u64
+    pub fn rows<'a>(&self, entries: impl Iterator<Item = Entry<'a>>) -> u64 {
+        entries.filter(|entry| self.table(entry.codes) == 0).count() as u64
     }
 
     /// A tight region that holds these entries.
-    pub fn enclose(&self, entries: EntrySlice) -> Region {
+    pub fn enclose(&self, entries: &Entries) -> Region {
         match self {
-            Self::Sorted(layout) => layout.enclose(entries.signatures()),
+            Self::Sorted(layout) => layout.enclose(entries.iter().map(Entry::signature)),
             Self::Fourier(_) => {
                 let mut region = keys::empty_region();
-                for (_, codes) in entries.iter() {
-                    keys::widen(&mut region, Key::read(codes));
+                for entry in entries.iter() {
+                    keys::widen(&mut region, Key::read(entry.codes));
                 }
                 region
             }
@@ -111,11 +111,11 @@ impl Hash {
     }
 
     /// Divides the positions of two or more entries in two parts, neither of them empty.
-    pub fn bisect(&self, entries: EntrySlice) -> [Vec<u32>; 2] {
+    pub fn bisect(&self, entries: &Entries) -> [Vec<u32>; 2] {
         match self {
             Self::Sorted(layout) => cluster::bisect(layout, entries),
             Self::Fourier(_) => {
-                let mut first = keys::in_order(entries, &all_of(entries));
+                let mut first = keys::in_order(entries, &entries.all());
                 let second = first.split_off(first.len() / 2);
                 [first, second]
             }
@@ -123,10 +123,10 @@ impl Hash {
     }
 
     /// Learns from a sample, which has some entries, how to divide their like in up to `count` parts.
-    pub fn partition(&self, sample: EntrySlice, count: usize, pause: &dyn Fn()) -> Partition {
+    pub fn partition(&self, sample: &Entries, count: usize, pause: &dyn Fn()) -> Partition {
         match self {
             Self::Sorted(layout) => {
-                Partition::Centres(Centres::train(layout, sample, &all_of(sample), count, pause))
+                Partition::Centres(Centres::train(layout, sample, &sample.all(), count, pause))
             }
             Self::Fourier(_) => Partition::Ranges(keys::quantiles(sample, count)),
         }

@@ -8,11 +8,11 @@ use transport::signature::Layout;
 use crate::error::ensure;
 use crate::fourier::{Fourier, Parameters};
 use crate::hash::Hash;
-use crate::page::{Kind, NO_BLOCK};
+use crate::page::{CHAIN_LIMIT, Kind, NO_BLOCK};
 use crate::{Block, Error, Page, Pages, Result};
 
 /// Raise this with any change to a stored structure, here or in `transport`.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 /// The widest matrices that an index takes: a directory slot must fit a page.
 pub const MAX_WIDTH: usize = 1024;
@@ -149,7 +149,8 @@ impl<P: Pages> Index<P> {
     pub(crate) fn take_bucket_id(&self) -> Result<u64> {
         let mut page = self.pages.lock(META_BLOCK)?;
         let id = Meta::of(&page).next_bucket;
-        ensure((1..u64::MAX).contains(&id), META_BLOCK, "the next bucket's id is out of range")?;
+        let in_range = (1..u64::MAX / CHAIN_LIMIT).contains(&id);
+        ensure(in_range, META_BLOCK, "the next bucket's id is out of range")?;
         self.pages.change([&mut page], |[page]| Meta::of_mut(page).next_bucket = id + 1);
         Ok(id)
     }

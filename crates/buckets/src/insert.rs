@@ -2,40 +2,27 @@
 
 use ndarray::ArrayView2;
 
-use crate::entries::{Candidate, Entry};
-use crate::hash::{Hash, Hashed};
+use crate::encode::Encoder;
+use crate::entries::Entry;
+use crate::hash::Hashed;
 use crate::routes::Routes;
-use crate::{Block, Index, Pages, Result, RowId};
+use crate::{Index, Pages, Result, RowId};
 
-/// What one process remembers between its inserts into one index. Any of it may be out of date.
+/// What one process remembers between its inserts into one index. Any of it may be out of date,
+/// but it must not be taken to a copy of the index, which can come to have other centres.
 #[derive(Default)]
 pub struct Writer {
     nonce: u64,
-    /// The index's own, kept because its first use may be costly.
-    hash: Option<Hash>,
+    encoder: Encoder,
     routes: Option<Routes>,
-    copy_page: Option<Block>,
-}
-
-impl<P: Pages> Index<P> {
-    /// Stores a row's copy. Returns what its entries share, and their codes.
-    pub(crate) fn encode(
-        &self,
-        hash: &Hash,
-        row: RowId,
-        graph: Option<ArrayView2<f32>>,
-        copy_page: &mut Option<Block>,
-    ) -> Result<(Entry, Hashed)> {
-        if let Some(graph) = graph {
-            self.admit(graph.dim())?;
-        }
-        let (hashed, copy) = (hash.of(graph), self.store_copy(row, graph, copy_page)?);
-        let entry = Entry { candidate: Candidate { row, copy }, rounding: hashed.rounding };
-        Ok((entry, hashed))
-    }
 }
 
 impl Writer {
+    /// About the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        self.encoder.bytes() + self.routes.as_ref().map_or(0, Routes::bytes)
+    }
+
     /// Adds a row's entries one by one. If that is cut short, the row is dead and VACUUM removes them.
     pub fn insert<P: Pages>(
         &mut self,
@@ -46,26 +33,19 @@ impl Writer {
         if self.nonce != index.nonce {
             *self = Self { nonce: index.nonce, ..Self::default() };
         }
-        let hash = self.hash.get_or_insert_with(|| index.hash.clone());
-        let (entry, hashed) = index.encode(hash, row, graph, &mut self.copy_page)?;
-        let mut entries = hashed.codes.chunks_exact(index.hash.bytes());
-        entries.try_for_each(|codes| self.add(index, &hashed, (entry, codes)))
+        let encoded = self.encoder.encode(index, row, graph)?;
+        encoded.entries(&index.hash).try_for_each(|entry| self.add(index, &encoded.hashed, entry))
     }
 
     /// Adds an entry to its bucket, which splits if it is full.
-    fn add<P: Pages>(
-        &mut self,
-        index: &Index<P>,
-        row: &Hashed,
-        entry: (Entry, &[u8]),
-    ) -> Result<()> {
+    fn add<P: Pages>(&mut self, index: &Index<P>, row: &Hashed, entry: Entry) -> Result<()> {
         let mut gone = None;
         let mut owned = loop {
             let routes = match &self.routes {
                 Some(routes) => routes,
                 None => self.routes.insert(Routes::read(index)?),
             };
-            let bucket = routes.choose(row, entry.1);
+            let bucket = routes.choose(row, entry.codes);
             if gone == Some(bucket) {
                 return Err(bucket.lost());
             }
@@ -84,7 +64,7 @@ impl Writer {
         self.routes = None;
         let mut entries = owned.entries()?;
         entries.push(entry);
-        let parts = index.hash.bisect(entries.as_slice());
+        let parts = index.hash.bisect(&entries);
         let [heir, sibling] = parts.map(|part| entries.select(&part));
         owned.replace(Some(&heir), Some(&sibling))
     }

@@ -11,16 +11,18 @@
 //!                 │
 //!                 ▼
 //!               copies                           8-bit matrices, in no order; they never move
+//!
+//!              centres ──► centres ──► …         what the entries' node cells refer to
 //! ```
 //!
 //! Under the `fourier` hash a row has an entry for each coordinate, with a key in place of the
-//! signature, and a bucket's region is a range of keys. All else is the same.
+//! signature and no cells, and a bucket's region is a range of keys. All else is the same.
 //!
 //! # Concurrency
 //!
 //! A writer owns a bucket by locking its first page. It may then lock the bucket's other pages,
 //! then directory pages in chain order, then the metapage. It never waits for a page that it means
-//! to allocate, and it holds no lock between entries.
+//! to allocate, and it holds no lock between entries. The last page of centres is locked alone.
 //!
 //! Readers lock one page at a time and trust nothing that they held before, which makes them as
 //! safe on a standby as on the primary:
@@ -30,15 +32,18 @@
 //!   knows to read the directory again.
 //! - The new buckets' slots are never earlier in the directory than the old one's, so one pass over
 //!   it finds the old bucket or all of the new ones. It may find both; readers skip repeated rows.
-//! - A region is widened before a row is added.
+//! - A region is widened, and a centre stored, before a row that needs it is added. So a row that
+//!   names a centre which a search has not seen is too new for that search's snapshot.
 //! - A copy goes only when its row is dead, so whatever is found in its place does no harm.
 
 mod bucket;
 mod build;
 mod chain;
 mod cluster;
+mod codebook;
 mod copies;
 mod directory;
+mod encode;
 mod entries;
 mod error;
 mod fourier;
@@ -50,6 +55,7 @@ mod page;
 mod routes;
 mod search;
 mod space;
+mod spill;
 mod vacuum;
 
 pub use build::Builder;

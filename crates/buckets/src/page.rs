@@ -14,6 +14,9 @@ pub(crate) const NO_BLOCK: Block = 0;
 
 pub(crate) const BODY_BYTES: usize = 8152;
 
+/// The most pages that a bucket can have.
+pub(crate) const CHAIN_LIMIT: u64 = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(transparent)]
 pub(crate) struct Kind(u16);
@@ -25,6 +28,7 @@ impl Kind {
     pub const DIRECTORY: Self = Self(2);
     pub const SIGNATURES: Self = Self(3);
     pub const COPIES: Self = Self(4);
+    pub const CENTRES: Self = Self(5);
 }
 
 /// What follows PostgreSQL's own header in an 8 kB page. Fields are in the machine's byte order.
@@ -32,10 +36,10 @@ impl Kind {
 #[repr(C)]
 pub struct Page {
     pub(crate) kind: Kind,
-    /// The entries on a signature page.
+    /// The entries on a signature page, or the centres on a page of them.
     pub(crate) count: u16,
     pub(crate) next: Block,
-    /// A signature page's bucket, or a directory page's stamps.
+    /// A signature page's bucket and position, a directory page's stamps, or the number of the first centre.
     pub(crate) owner: u64,
     pub(crate) body: [u8; BODY_BYTES],
 }
@@ -47,6 +51,16 @@ impl Page {
 
     pub(crate) fn is(&self, kind: Kind, owner: u64) -> bool {
         self.kind == kind && self.owner == owner
+    }
+
+    /// Makes this an empty signature page, at `position` in the chain of a bucket.
+    pub(crate) fn reset_in_bucket(&mut self, id: u64, position: usize) {
+        self.reset(Kind::SIGNATURES, id * CHAIN_LIMIT + position as u64);
+    }
+
+    /// The id of a signature page's bucket.
+    pub(crate) fn bucket(&self) -> Option<u64> {
+        (self.kind == Kind::SIGNATURES).then_some(self.owner / CHAIN_LIMIT)
     }
 }
 

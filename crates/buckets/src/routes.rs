@@ -41,6 +41,13 @@ impl Routes {
         }
     }
 
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Centres { buckets, centres, .. } => size_of_val(&buckets[..]) + centres.len(),
+            Self::Ranges(ranges) => size_of_val(&ranges[..]),
+        }
+    }
+
     /// For the entry of `row` that has these `codes`: the bucket with the nearest centre, or the
     /// last whose range does not begin after its key.
     pub fn choose(&self, row: &Hashed, codes: &[u8]) -> Bucket {
@@ -48,13 +55,18 @@ impl Routes {
             Self::Centres { layout, buckets, centres } => {
                 let mut probe = Probe::new(Isa::default(), layout, row.sums.clone(), Costs::EDIT);
                 let centres = buckets.iter().zip(centres.chunks_exact(codes.len()));
-                let mut gaps = Vec::with_capacity(buckets.len());
+                let mut nearest = (f64::INFINITY, &buckets[0].0);
                 probe.bound_signatures(
-                    centres.map(|(&(_, rounding), codes)| Signature { rounding, codes }),
-                    |gap| gaps.push(gap),
+                    centres.map(|((bucket, rounding), codes)| {
+                        (bucket, Signature { rounding: *rounding, codes })
+                    }),
+                    |bucket, gap| {
+                        if gap < nearest.0 {
+                            nearest = (gap, bucket)
+                        }
+                    },
                 );
-                let nearest = gaps.iter().zip(buckets).min_by(|a, b| a.0.total_cmp(b.0));
-                nearest.expect("the directory lists a bucket").1.0
+                *nearest.1
             }
             Self::Ranges(ranges) => {
                 let key = Key::read(codes);

@@ -24,7 +24,7 @@ impl<P: Pages> Index<P> {
     /// Frees a page of a bucket that is not in the directory, unless somebody else has.
     pub(crate) fn free_page_of(&self, bucket: u64, block: Block) -> Result<()> {
         let mut page = self.pages.lock(block)?;
-        if page.is(Kind::SIGNATURES, bucket) {
+        if page.bucket() == Some(bucket) {
             // The body is left as it is, to keep the WAL record small.
             self.pages.change([&mut page], |[page]| page.kind = Kind::FREE);
             drop(page);

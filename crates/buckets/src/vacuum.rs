@@ -23,6 +23,7 @@ impl<P: Pages> Index<P> {
         // again, and their pages can go.
         let first_unsettled = self.next_bucket_id()?;
         let seen = self.vacuum_buckets(is_dead, &mut outcome)?.into_seen();
+        let is_orphan = |id| id < first_unsettled && seen.binary_search(&id).is_err();
         self.vacuum_directory()?;
 
         for block in 0..self.pages.count() {
@@ -31,9 +32,7 @@ impl<P: Pages> Index<P> {
             let room = match page.kind {
                 Kind::FREE => WHOLE_PAGE,
                 Kind::COPIES => self.vacuum_copies(block, &mut page, is_dead)?,
-                Kind::SIGNATURES
-                    if page.owner < first_unsettled && seen.binary_search(&page.owner).is_err() =>
-                {
+                _ if page.bucket().is_some_and(is_orphan) => {
                     self.pages.change([&mut page], |[page]| page.kind = Kind::FREE);
                     WHOLE_PAGE
                 }
@@ -60,14 +59,14 @@ impl<P: Pages> Index<P> {
                 continue;
             };
             let entries = owned.entries()?;
-            let numbered = (0..).zip(entries.as_slice().entries);
+            let numbered = (0..).zip(entries.iter());
             let live: Vec<u32> = numbered
-                .filter(|(_, entry)| !is_dead(entry.candidate.row))
+                .filter(|(_, entry)| !is_dead(entry.header.candidate.row))
                 .map(|(at, _)| at)
                 .collect();
-            let rows_left = self.hash.rows(entries.select(&live).as_slice());
+            let rows_left = self.hash.rows(live.iter().map(|&at| entries.get(at)));
             outcome.rows_left += rows_left;
-            outcome.rows_removed += self.hash.rows(entries.as_slice()) - rows_left;
+            outcome.rows_removed += self.hash.rows(entries.iter()) - rows_left;
             if live.len() < entries.len() {
                 owned.retain(&live)?;
             }

@@ -31,6 +31,14 @@ pub(crate) trait Bytes: Copy {
 
     fn shift_left(self, a: [u64; 4], shifts: Shifts) -> [u64; 4];
 
+    fn lesser(self, a: Block, b: Block) -> Block;
+
+    fn greater(self, a: Block, b: Block) -> Block;
+
+    fn saturating_sub(self, a: Block, b: Block) -> Block;
+
+    fn least_byte(self, a: Block) -> u8;
+
     /// The sum of [`Bytes::gaps`] over two whole strings, each lane weighted by a power of two.
     #[inline(always)]
     fn total<const EXCESS: bool>(self, a: &[u8], b: &[u8], shifts: &[Shifts]) -> u32 {
@@ -82,7 +90,7 @@ impl Isa {
 
 /// Plain loops, in the form that the compiler turns into SSE2 or NEON.
 #[derive(Clone, Copy)]
-struct Portable;
+pub(crate) struct Portable;
 
 impl Bytes for Portable {
     #[inline(always)]
@@ -121,6 +129,26 @@ impl Bytes for Portable {
     #[inline(always)]
     fn least(self, a: [u32; 8]) -> u32 {
         a.into_iter().fold(u32::MAX, u32::min)
+    }
+
+    #[inline(always)]
+    fn lesser(self, a: Block, b: Block) -> Block {
+        std::array::from_fn(|at| a[at].min(b[at]))
+    }
+
+    #[inline(always)]
+    fn greater(self, a: Block, b: Block) -> Block {
+        std::array::from_fn(|at| a[at].max(b[at]))
+    }
+
+    #[inline(always)]
+    fn saturating_sub(self, a: Block, b: Block) -> Block {
+        std::array::from_fn(|at| a[at].saturating_sub(b[at]))
+    }
+
+    #[inline(always)]
+    fn least_byte(self, a: Block) -> u8 {
+        a.into_iter().fold(u8::MAX, u8::min)
     }
 }
 
@@ -166,5 +194,28 @@ impl Bytes for pulp::x86::V3 {
         let two = self.sse4_1._mm_min_epu32(four, self.sse2._mm_shuffle_epi32::<0b1110>(four));
         let one = self.sse4_1._mm_min_epu32(two, self.sse2._mm_shuffle_epi32::<0b01>(two));
         self.sse2._mm_cvtsi128_si32(one) as u32
+    }
+
+    #[inline(always)]
+    fn lesser(self, a: Block, b: Block) -> Block {
+        cast(self.avx2._mm256_min_epu8(cast(a), cast(b)))
+    }
+
+    #[inline(always)]
+    fn greater(self, a: Block, b: Block) -> Block {
+        cast(self.avx2._mm256_max_epu8(cast(a), cast(b)))
+    }
+
+    #[inline(always)]
+    fn saturating_sub(self, a: Block, b: Block) -> Block {
+        cast(self.avx2._mm256_subs_epu8(cast(a), cast(b)))
+    }
+
+    #[inline(always)]
+    fn least_byte(self, a: Block) -> u8 {
+        let [low, high]: [_; 2] = cast(a);
+        let sixteen = self.sse2._mm_min_epu8(low, high);
+        let eight = self.sse2._mm_min_epu8(sixteen, self.sse2._mm_srli_epi16::<8>(sixteen));
+        self.sse2._mm_cvtsi128_si32(self.sse4_1._mm_minpos_epu16(eight)) as u8
     }
 }

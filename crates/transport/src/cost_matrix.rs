@@ -52,10 +52,7 @@ impl CostMatrix {
 
     #[inline(always)]
     pub fn fill<S: Simd>(&mut self, simd: S, pair: Pair, pace: &mut Pace) -> Result<(), Error> {
-        self.nodes = pair.smaller.len() / pair.width;
-        self.columns = pair.larger.len() / pair.width;
-        self.stride = self.columns.next_multiple_of(S::F32_LANES);
-        self.reset(pace)?;
+        self.reshape::<S>((pair.smaller.len() / pair.width, pair.larger.len() / pair.width), pace)?;
 
         let Costs { insert, delete, .. } = pair.costs;
         let mut finite = true;
@@ -70,6 +67,30 @@ impl CostMatrix {
             }
         }
         if finite { Ok(()) } else { self.fill_in_float64(pair, pace) }
+    }
+
+    /// Takes the cells from bytes that are `strides` apart, by row and by column.
+    #[inline(always)]
+    pub fn copy<S: Simd>(
+        &mut self,
+        shape: (usize, usize),
+        bytes: &[u8],
+        strides: (usize, usize),
+        pace: &mut Pace,
+    ) -> Result<(), Error> {
+        self.reshape::<S>(shape, pace)?;
+        for (row, cells) in self.cells.chunks_exact_mut(self.stride).enumerate() {
+            for (column, cell) in cells[..self.columns].iter_mut().enumerate() {
+                *cell = bytes[row * strides.0 + column * strides.1].into();
+            }
+        }
+        Ok(())
+    }
+
+    fn reshape<S: Simd>(&mut self, shape: (usize, usize), pace: &mut Pace) -> Result<(), Error> {
+        (self.nodes, self.columns) = shape;
+        self.stride = self.columns.next_multiple_of(S::F32_LANES);
+        self.reset(pace)
     }
 
     fn reset(&mut self, pace: &mut Pace) -> Result<(), Error> {

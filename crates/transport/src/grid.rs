@@ -60,12 +60,15 @@ impl Rounding {
         scale: Scale,
         values: impl Iterator<Item = (f64, Axis, &'a mut u8)>,
     ) -> Self {
+        const TWO_TO_52: f64 = (1u64 << 52) as f64;
         let per_step = scale.step().recip();
         let mut error = 0.0;
         for (value, Axis { zero, weight }, code) in values {
             let position = value * per_step / weight + zero;
-            *code = (position + 0.5) as u8;
-            error += (position - f64::from(*code)).abs() * weight;
+            // Adding 2^52 rounds to an integer and leaves it in the low bits, with no conversion.
+            let shifted = position + TWO_TO_52;
+            *code = shifted.to_bits() as u8;
+            error += (position - (shifted - TWO_TO_52)).abs() * weight;
         }
         Self { scale, error: error.ceil() as u16 }
     }

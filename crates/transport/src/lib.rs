@@ -2,12 +2,13 @@
 //!
 //! The distance from a query to a graph is the cost of the cheapest one-to-one matching of their
 //! rows, after the smaller has been padded with zero rows. [`Workspace`] computes it.
-//! [`signature`] and [`copy`] bound it from below, from a few bytes for each graph.
+//! [`signature`], [`cells`] and [`copy`] bound it from below, from a few bytes for each graph.
 //!
 //! Every matrix given to this crate has at least one row and one column, and finite values.
 
 mod assignment;
 mod bytes;
+pub mod cells;
 mod coordinates;
 pub mod copy;
 mod cost_matrix;

@@ -73,6 +73,20 @@ impl Workspace {
         Ok(pairs)
     }
 
+    /// The least total of a small problem, given as for [`CostMatrix::copy`]; 0 if memory is short.
+    pub(crate) fn assign_bytes(
+        &mut self,
+        shape: (usize, usize),
+        bytes: &[u8],
+        strides: (usize, usize),
+    ) -> f64 {
+        let Self { isa, matrix, assignment } = self;
+        let costs = Source::Bytes { shape, bytes, strides };
+        let row_of = isa.run(Solve { matrix, assignment, costs, poll: &|| false });
+        let pairs = row_of.unwrap_or_default().iter().enumerate();
+        pairs.map(|(column, &row)| matrix.row(row)[column]).sum()
+    }
+
     /// Passes each matched pair to `visit`, with its cost in units.
     fn solve(
         &mut self,
@@ -98,7 +112,8 @@ impl Workspace {
 
         let matrix = Borrowed(&mut self.matrix);
         let assignment = &mut self.assignment;
-        let row_of = self.isa.run(Solve { matrix: matrix.0, assignment, pair, poll })?;
+        let costs = Source::Pair(pair);
+        let row_of = self.isa.run(Solve { matrix: matrix.0, assignment, costs, poll })?;
         for (column, &row) in row_of.iter().enumerate() {
             let cost = matrix.0.row(row)[column];
             let (smaller, larger) = ((row < matrix.0.nodes).then_some(row), Some(column));
@@ -123,10 +138,15 @@ impl Drop for Borrowed<'_> {
     }
 }
 
+enum Source<'a> {
+    Pair(Pair<'a>),
+    Bytes { shape: (usize, usize), bytes: &'a [u8], strides: (usize, usize) },
+}
+
 struct Solve<'a, 'b> {
     matrix: &'a mut CostMatrix,
     assignment: &'b mut Assignment,
-    pair: Pair<'a>,
+    costs: Source<'a>,
     poll: Poll<'a>,
 }
 
@@ -136,7 +156,12 @@ impl<'b> WithSimd for Solve<'_, 'b> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         let mut pace = Pace::new(self.poll);
-        self.matrix.fill(simd, self.pair, &mut pace)?;
+        match self.costs {
+            Source::Pair(pair) => self.matrix.fill(simd, pair, &mut pace)?,
+            Source::Bytes { shape, bytes, strides } => {
+                self.matrix.copy::<S>(shape, bytes, strides, &mut pace)?
+            }
+        }
         self.assignment.solve(simd, self.matrix, &mut pace)
     }
 }

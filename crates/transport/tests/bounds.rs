@@ -32,9 +32,10 @@ fn bounds(isa: Isa, case: &Case, others: &[ArrayView2<f32>]) -> [f64; 3] {
     let (by_region, _) =
         probe.bound_region(&Region { box_scale, low, high, centre_scale, centre, radius });
     let ((rounding, mut codes), mut by_signature) = (encode(case.graph.view()), f64::NAN);
-    probe.bound_signatures([Signature { rounding, codes: &codes }].into_iter(), |bound| {
-        by_signature = bound
-    });
+    probe.bound_signatures(
+        [((), Signature { rounding, codes: &codes })].into_iter(),
+        |(), bound| by_signature = bound,
+    );
 
     let by_copy = copy::Probe::new(isa, case.query.view(), costs)
         .bound(copy::encode(case.graph.view(), &mut codes));

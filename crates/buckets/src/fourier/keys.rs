@@ -5,7 +5,7 @@
 use transport::Scale;
 use transport::signature::Region;
 
-use crate::entries::EntrySlice;
+use crate::entries::Entries;
 
 /// A place in one of the hash tables. An entry has it, big-endian, as its codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,15 +58,15 @@ pub(crate) fn widen(region: &mut Region, key: Key) -> bool {
 }
 
 /// The positions `members`, in the order of their entries' keys.
-pub(crate) fn in_order(entries: EntrySlice, members: &[u32]) -> Vec<u32> {
+pub(crate) fn in_order(entries: &Entries, members: &[u32]) -> Vec<u32> {
     let mut members = members.to_vec();
-    members.sort_by_cached_key(|&at| Key::read(entries.get(at as usize).1));
+    members.sort_by_cached_key(|&at| Key::read(entries.get(at).codes));
     members
 }
 
 /// The first keys of up to `count` ranges that share `entries` evenly. There must be an entry.
-pub(crate) fn quantiles(entries: EntrySlice, count: usize) -> Vec<Key> {
-    let mut keys: Vec<_> = entries.iter().map(|(_, codes)| Key::read(codes)).collect();
+pub(crate) fn quantiles(entries: &Entries, count: usize) -> Vec<Key> {
+    let mut keys: Vec<_> = entries.iter().map(|entry| Key::read(entry.codes)).collect();
     keys.sort_unstable();
     let mut firsts: Vec<_> = (0..count).map(|part| keys[part * keys.len() / count]).collect();
     firsts.dedup();

@@ -2,8 +2,7 @@
 
 use std::num::NonZeroU32;
 
-/// For each candidate, the copies and the signatures from which it is chosen. Each stage then
-/// takes a like share of the time.
+/// For each candidate, the copies and the signatures from which it is chosen.
 const COPIES: u64 = 16;
 const SIGNATURES: u64 = 512;
 
@@ -28,6 +27,11 @@ impl Budget {
 
     pub fn allowed(&self) -> u64 {
         self.0.unwrap_or(u64::MAX)
+    }
+
+    /// The copies that an approximate search may read; 0 if it is exact.
+    pub fn copies(&self) -> u64 {
+        COPIES * self.0.unwrap_or(0)
     }
 
     /// The stages' lowest bounds, with infinity for each that has had its share.

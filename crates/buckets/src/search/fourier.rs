@@ -92,7 +92,7 @@ impl Tables {
             while self.admitted < allowed
                 && let Some((_, candidate)) = self.ready.pop()
             {
-                found.add(0.0, candidate);
+                found.add(0.0, candidate, None);
                 self.admitted += 1;
             }
         } else if self.waiting.floor() <= self.radius.into() {
@@ -115,15 +115,15 @@ impl Tables {
             index.prefetch_page(next.head);
         }
         counters.buckets += 1;
-        let whole = index.read_bucket(bucket, |page| {
-            counters.signatures += page.entries.len() as u64;
-            for (entry, codes) in page.iter() {
-                let (candidate, key) = (entry.candidate, Key::read(codes));
+        let whole = index.read_bucket(bucket, |_, page| {
+            for entry in page {
+                counters.signatures += 1;
+                let (candidate, key) = (entry.header.candidate, Key::read(entry.codes));
                 match &self.query {
                     Some(query) if candidate.copy != CopyPlace::NULL => {
                         self.sight(candidate, least_distance(query, key, key));
                     }
-                    _ if key.table == 0 => found.add(0.0, candidate),
+                    _ if key.table == 0 => found.add(0.0, candidate, None),
                     _ => {}
                 }
             }

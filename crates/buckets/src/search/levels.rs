@@ -1,37 +1,63 @@
 //! A priority queue that takes an item in constant time, by rounding its priority down.
 //!
-//! A search queues every signature that it reads and takes back only a few. Here that costs an
-//! append, and the priority itself takes no memory.
+//! A search may queue every row that it reads. Here that costs an append, and the priority itself
+//! takes no memory.
 
 /// A level is the exponent and the top six mantissa bits of a float32: under 1.6% wide.
 const SHIFT: u32 = 17;
 const LEVELS: usize = 1 << (31 - SHIFT);
 
 pub(crate) struct Levels<T> {
-    /// Every item pushed, each with the link to the one before it in its level.
-    items: Vec<(T, Link)>,
+    /// Every item pushed, with the link to the one before it in its level, and how many those are.
+    items: Vec<(T, Link, u32)>,
     /// For each level, the link to its latest item.
     tops: Box<[Link; LEVELS]>,
     /// A bit for each level that has an item.
     occupied: [u64; LEVELS / 64],
     /// The lowest level with an item, or `LEVELS`.
     lowest: usize,
+    taken: u64,
 }
 
 /// A position in [`Levels::items`] plus one, or 0 for none.
 type Link = u32;
 
+fn floor_of(level: usize) -> f64 {
+    f32::from_bits((level as u32) << SHIFT).into()
+}
+
 impl<T> Default for Levels<T> {
     fn default() -> Self {
         let tops = vec![0; LEVELS].try_into().expect("the length is right");
-        Self { items: Vec::new(), tops, occupied: [0; LEVELS / 64], lowest: LEVELS }
+        Self { items: Vec::new(), tops, occupied: [0; LEVELS / 64], lowest: LEVELS, taken: 0 }
     }
 }
 
 impl<T: Copy> Levels<T> {
-    /// Saves growing the queue step by step. Memory that is never used costs nothing.
-    pub fn expect(&mut self, items: usize) {
-        self.items.reserve(items.min(1 << 20));
+    /// How many items have been popped.
+    pub fn taken(&self) -> u64 {
+        self.taken
+    }
+
+    #[inline(always)]
+    fn count_from(&self, link: Link) -> u32 {
+        link.checked_sub(1).map_or(0, |at| self.items[at as usize].2 + 1)
+    }
+
+    /// About the highest priority of the first `count` items; infinite if there are fewer.
+    pub fn ceiling_of_first(&self, count: u64) -> f64 {
+        let mut seen = 0;
+        for (at, mut word) in self.occupied.iter().copied().enumerate().skip(self.lowest / 64) {
+            while word != 0 {
+                let level = 64 * at + word.trailing_zeros() as usize;
+                seen += u64::from(self.count_from(self.tops[level]));
+                if seen >= count {
+                    return floor_of(level + 1);
+                }
+                word &= word - 1;
+            }
+        }
+        f64::INFINITY
     }
 
     /// `priority` must not be negative or NaN.
@@ -41,7 +67,7 @@ impl<T: Copy> Levels<T> {
         let bits = (priority as f32).to_bits().saturating_sub(1);
         let level = (bits >> SHIFT) as usize % LEVELS;
         let before = self.tops[level];
-        self.items.push((item, before));
+        self.items.push((item, before, self.count_from(before)));
         self.tops[level] =
             Link::try_from(self.items.len()).expect("a search reads under 2^32 rows");
         if before == 0 {
@@ -54,7 +80,7 @@ impl<T: Copy> Levels<T> {
     pub fn floor(&self) -> f64 {
         match self.lowest {
             LEVELS => f64::INFINITY,
-            level => f32::from_bits((level as u32) << SHIFT).into(),
+            level => floor_of(level),
         }
     }
 
@@ -62,8 +88,9 @@ impl<T: Copy> Levels<T> {
     #[inline]
     pub fn pop(&mut self) -> Option<T> {
         let top = self.tops.get_mut(self.lowest)?;
-        let (item, before) = self.items[*top as usize - 1];
+        let (item, before, _) = self.items[*top as usize - 1];
         *top = before;
+        self.taken += 1;
         if before == 0 {
             self.occupied[self.lowest / 64] &= !(1 << (self.lowest % 64));
             let mut words = self.occupied.iter().enumerate().skip(self.lowest / 64);

@@ -87,21 +87,24 @@ pub struct Counters {
     pub copies: u64,
 }
 
+/// The block of a row's entry, while its cells are still to be assigned.
+type CellsAt = Option<NonZeroU32>;
+
 /// Rows read from buckets, and not yet looked at more closely.
 #[derive(Default)]
 struct Found {
-    graphs: Levels<Candidate>,
+    graphs: Levels<(Candidate, CellsAt)>,
     nulls: Vec<RowId>,
 }
 
 impl Found {
     /// An infinite priority leaves a graph out.
     #[inline(always)]
-    fn add(&mut self, priority: f64, candidate: Candidate) {
+    fn add(&mut self, priority: f64, candidate: Candidate, cells: CellsAt) {
         if candidate.copy == CopyPlace::NULL {
             self.nulls.push(candidate.row);
         } else if priority.is_finite() {
-            self.graphs.push(priority, candidate);
+            self.graphs.push(priority, (candidate, cells));
         }
     }
 }
@@ -114,17 +117,12 @@ enum Source {
 
 impl Source {
     /// `probes` must be those of `request`, so that its queries have been checked.
-    fn new<P: Pages>(
-        index: &Index<P>,
-        request: &Request,
-        probes: &[Probe],
-        found: &mut Found,
-    ) -> Result<Self> {
+    fn new<P: Pages>(index: &Index<P>, request: &Request, probes: &[Probe]) -> Result<Self> {
         match &index.hash {
             Hash::Sorted(layout) => {
                 let goals =
                     request.goals().zip(probes).map(|((goal, _), probe)| (goal, probe.limit));
-                Buckets::new(index, layout, goals, found).map(Self::Sorted)
+                Buckets::new(index, layout, goals).map(Self::Sorted)
             }
             Hash::Fourier(fourier) => {
                 let relaxed = request.candidates.and(request.order);
@@ -152,14 +150,14 @@ pub struct Search {
 
     source: Source,
     found: Found,
-    awaiting_rerank: Queue<RowId>,
+    awaiting_rerank: Queue<(CellsAt, RowId)>,
     /// By the bits of their distances.
     ranked: BinaryHeap<Reverse<(Vec<u64>, RowId)>>,
     /// The rows that have been reranked, which a replaced bucket may offer again.
     seen: HashSet<RowId, foldhash::fast::RandomState>,
 
     counters: Counters,
-    batch: Vec<Candidate>,
+    batch: Vec<(Candidate, CellsAt)>,
     /// How much of a copy to prefetch, judging by the last.
     copy_bytes: usize,
 }
@@ -169,14 +167,13 @@ impl Search {
     pub fn new<P: Pages>(index: &Index<P>, request: &Request) -> Result<Self> {
         let probes = Probe::all(index, request)?;
         let budget = Budget::new(request.order.and(request.candidates));
-        let mut found = Found::default();
         Ok(Self {
-            source: Source::new(index, request, &probes, &mut found)?,
+            source: Source::new(index, request, &probes)?,
             probes,
             unit: request.order.map_or(1.0, |goal| goal.costs.unit()),
             wants_nulls: request.within.is_empty(),
             budget,
-            found,
+            found: Found::default(),
             awaiting_rerank: Queue::default(),
             ranked: BinaryHeap::new(),
             seen: HashSet::default(),
@@ -222,7 +219,7 @@ impl Search {
                 // Rows that take a thread each are gathered until there is one for every thread.
                 let gather = copy.is_finite() && self.awaiting_rerank.len() < rows.least_batch();
                 if rerank == waiting && !gather {
-                    self.rerank(rows);
+                    self.rerank(index, rows)?;
                 } else if copy == waiting || rerank == waiting {
                     self.read_copies(index, copy)?;
                 } else {
@@ -232,7 +229,7 @@ impl Search {
                 // Every candidate that the budget allowed was dead or beyond a radius.
                 self.budget.raise();
             } else if let Some(row) = self.found.nulls.pop().filter(|_| self.wants_nulls) {
-                self.awaiting_rerank.push(0.0, row);
+                self.awaiting_rerank.push(0.0, (None, row));
             } else {
                 return Ok(None);
             }
@@ -253,7 +250,9 @@ impl Search {
     fn read_source<P: Pages>(&mut self, index: &Index<P>) -> Result<()> {
         let (found, counters) = (&mut self.found, &mut self.counters);
         match &mut self.source {
-            Source::Sorted(buckets) => buckets.read_next(index, found, counters),
+            Source::Sorted(buckets) => {
+                buckets.read_next(index, self.budget.copies(), found, counters)
+            }
             Source::Fourier(tables) => {
                 tables.advance(index, self.budget.allowed(), found, counters)
             }
@@ -265,20 +264,21 @@ impl Search {
         self.batch.clear();
         for _ in 0..COPY_BATCH {
             let same_level = self.found.graphs.floor() == priority;
-            let Some(candidate) = same_level.then(|| self.found.graphs.pop()).flatten() else {
+            let Some((candidate, cells)) = same_level.then(|| self.found.graphs.pop()).flatten()
+            else {
                 break;
             };
             if useful && candidate.copy.exists() {
                 let start = usize::from(candidate.copy.offset);
                 index.pages.prefetch(candidate.copy.block, start..start + self.copy_bytes);
-                self.batch.push(candidate);
+                self.batch.push((candidate, cells));
             } else {
-                self.awaiting_rerank.push(priority, candidate.row);
+                self.awaiting_rerank.push(priority, (cells, candidate.row));
             }
         }
 
         self.counters.copies += self.batch.len() as u64;
-        for &Candidate { row, copy: place } in &self.batch {
+        for &(Candidate { row, copy: place }, cells) in &self.batch {
             let (page, mut priority) = (index.pages.read(place.block)?, priority);
             if let Some(copy) = copies::find(&page, place.offset.into(), row, index.width) {
                 self.copy_bytes = copy.codes.len().min(512) + 64;
@@ -286,20 +286,37 @@ impl Search {
                     priority = probe.raise_by_copy(priority, copy);
                 }
             }
-            self.awaiting_rerank.push(priority, row);
+            self.awaiting_rerank.push(priority, (cells, row));
         }
         Ok(())
     }
 
-    fn rerank(&mut self, rows: &mut impl Rerank) {
+    fn rerank<P: Pages>(&mut self, index: &Index<P>, rows: &mut impl Rerank) -> Result<()> {
         // Batches grow with the search, so that threads pay off and at most an eighth is wasted.
         let size = (self.seen.len() / 8).min(RERANK_BATCH).max(rows.least_batch());
-        let waiting = std::iter::from_fn(|| self.awaiting_rerank.pop()).take(size);
-        let mut batch: Vec<_> =
-            waiting.map(|(_, row)| row).filter(|&row| self.seen.insert(row)).collect();
+        // Rows that other threads or a GPU will solve are not worth assigning here first.
+        let (mut batch, is_serial) = (Vec::new(), rows.least_batch() == 1);
+        while batch.len() < size
+            && let Some((priority, (cells, row))) = self.awaiting_rerank.pop()
+        {
+            if let (Some(block), Source::Sorted(buckets)) = (cells, &mut self.source)
+                && is_serial
+                && buckets.assignments_pay()
+            {
+                index.pages.pause();
+                let priority = buckets.raise_by_assignment(index, priority, row, block.get())?;
+                self.awaiting_rerank.push(priority, (None, row));
+                if batch.is_empty() {
+                    return Ok(());
+                }
+            } else if self.seen.insert(row) {
+                batch.push(row);
+            }
+        }
         batch.sort_unstable();
         for Ranked { row, distances } in rows.rerank(&batch) {
             self.ranked.push(Reverse((distances.into_iter().map(f64::to_bits).collect(), row)));
         }
+        Ok(())
     }
 }

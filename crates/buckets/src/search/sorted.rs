@@ -1,29 +1,55 @@
-//! The first two stages of a search: buckets by their regions, and rows by their signatures.
+//! The first stages of a search: buckets by their regions, and rows by their cells and signatures.
+//!
+//! Most rows of a bucket are too far away ever to be wanted. So only those within a horizon get
+//! every bound and are queued. The bucket waits again, at the least bound among the others, and is
+//! read a second time if the search gets that far.
 
-use transport::Isa;
+use std::num::NonZeroU32;
+
+use transport::cells::Table;
 use transport::signature::{self, Layout};
+use transport::{Isa, Workspace};
 
 use super::probe::Limit;
 use super::queue::Queue;
 use super::{Counters, Found, Goal};
-use crate::bucket::capacity;
 use crate::directory::{Bucket, Tour};
-use crate::{Index, Pages, Result};
+use crate::entries::{self, Entry};
+use crate::{Block, Index, Pages, Result, RowId};
 
-/// The bounds of signatures for one goal.
+/// The horizon is at the priority of this many queued rows, and more as the search goes on.
+const ROWS_AHEAD: u64 = 320;
+const AHEAD_PER_TAKEN: u64 = 3;
+
+/// Assigning cells is given up when this credit runs out. It costs 1, and earns
+/// [`REWARD`] when it raises a bound, since that mostly saves fetching the row.
+const CREDIT: u32 = 64;
+const REWARD: u32 = 3;
+
+/// The bounds of entries for one goal.
 struct Probe {
     signatures: signature::Probe,
+    cells: Option<Table>,
     limit: Limit,
 }
 
-/// The buckets not yet read.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Waiting {
+    /// The bits of the distance to its centre, which orders buckets of equal bounds.
+    to_centre: u64,
+    bucket: Bucket,
+    /// The bits of the horizon up to which its rows have been queued.
+    done: Option<u64>,
+}
+
+/// The buckets not yet read to their end.
 #[derive(Default)]
 pub(super) struct Buckets {
     probes: Vec<Probe>,
     tour: Tour,
-    /// By their bounds, and among equal ones by the bits of the distance to their centres.
-    waiting: Queue<(u64, Bucket)>,
-    priorities: Vec<f64>,
+    waiting: Queue<Waiting>,
+    workspace: Workspace,
+    credit: u32,
 }
 
 impl Buckets {
@@ -31,15 +57,16 @@ impl Buckets {
         index: &Index<P>,
         layout: &Layout,
         goals: impl Iterator<Item = (Goal<'a>, Limit)>,
-        found: &mut Found,
     ) -> Result<Self> {
-        let probes = goals.map(|(Goal { query, costs }, limit)| Probe {
-            signatures: signature::Probe::new(Isa::default(), layout, layout.sums(query), costs),
-            limit,
+        let probes = goals.map(|(goal, limit)| {
+            let sums = layout.sums(goal.query);
+            let signatures = signature::Probe::new(Isa::default(), layout, sums, goal.costs);
+            Ok(Probe { signatures, cells: index.cell_table(goal)?, limit })
         });
-        let mut buckets = Self { probes: probes.collect(), ..Self::default() };
+        let probes: Vec<_> = probes.collect::<Result<_>>()?;
+        let credit = if probes.iter().any(|probe| probe.cells.is_some()) { CREDIT } else { 0 };
+        let mut buckets = Self { probes, credit, ..Self::default() };
         buckets.discover(index, None)?;
-        found.graphs.expect(buckets.waiting.len() * capacity(&index.hash));
         Ok(buckets)
     }
 
@@ -56,50 +83,120 @@ impl Buckets {
                 (bound, to_centre) = probe.signatures.bound_region(&listing.region);
                 priority = probe.limit.raise(priority, bound);
             }
-            self.waiting.push(priority, (to_centre.to_bits(), listing.bucket));
+            let to_centre = to_centre.to_bits();
+            self.waiting.push(priority, Waiting { to_centre, bucket: listing.bucket, done: None });
         })
     }
 
-    /// Reads the first waiting bucket.
+    /// Reads the first waiting bucket, and queues at least those among the `wanted` nearest rows.
     pub fn read_next<P: Pages>(
         &mut self,
         index: &Index<P>,
+        wanted: u64,
         found: &mut Found,
         counters: &mut Counters,
     ) -> Result<()> {
-        let (priority, (_, bucket)) = self.waiting.pop().expect("a bucket is waiting");
-        if let Some((_, next)) = self.waiting.peek() {
-            index.prefetch_page(next.head);
+        let (priority, waiting) = self.waiting.pop().expect("a bucket is waiting");
+        if let Some(next) = self.waiting.peek() {
+            index.prefetch_page(next.bucket.head);
         }
-        counters.buckets += 1;
-        let whole = index.read_bucket(bucket, |page| {
-            counters.signatures += page.entries.len() as u64;
-            // The last probe, which is usually the only one, queues the rows as it goes.
-            let Some((last, others)) = self.probes.split_last_mut() else {
-                return page.entries.iter().for_each(|entry| found.add(priority, entry.candidate));
-            };
-            self.priorities.clear();
-            self.priorities.resize(page.entries.len(), priority);
-            for Probe { signatures, limit } in others {
-                let mut priorities = self.priorities.iter_mut();
-                signatures.bound_signatures(page.signatures(), |bound| {
-                    priorities
-                        .next()
-                        .into_iter()
-                        .for_each(|priority| *priority = limit.raise(*priority, bound));
-                });
+        let ahead = ROWS_AHEAD.max(wanted) + AHEAD_PER_TAKEN * found.graphs.taken();
+        let horizon = found.graphs.ceiling_of_first(ahead).max(priority * 1.1).min(f64::MAX);
+        let mut sieve = Sieve { horizon, beyond: f64::INFINITY };
+        let done = waiting.done.map_or(f64::NEG_INFINITY, f64::from_bits);
+
+        let is_new = u64::from(waiting.done.is_none());
+        counters.buckets += is_new;
+        let whole = index.read_bucket(waiting.bucket, |block, entries| {
+            counters.signatures += is_new * entries.left();
+            for (bound, entry) in sieve.sift(&mut self.probes, entries) {
+                if bound > done {
+                    let cells = NonZeroU32::new(block).filter(|_| !entry.cells.is_empty());
+                    found.add(bound.max(priority), entry.header.candidate, cells);
+                }
             }
-            let mut rows = page.entries.iter().zip(&self.priorities);
-            last.signatures.bound_signatures(
-                page.signatures(),
+        })?;
+        if !whole {
+            return self.discover(index, Some(waiting.bucket));
+        }
+        self.waiting.push(sieve.beyond, Waiting { done: Some(horizon.to_bits()), ..waiting });
+        Ok(())
+    }
+
+    pub fn assignments_pay(&self) -> bool {
+        self.credit > 0
+    }
+
+    /// A row's priority after the assignment of its cells, which were last seen in `block`.
+    pub fn raise_by_assignment<P: Pages>(
+        &mut self,
+        index: &Index<P>,
+        before: f64,
+        row: RowId,
+        block: Block,
+    ) -> Result<f64> {
+        let (page, mut priority) = (index.pages.read(block)?, before);
+        let graph = entries::cells_of(&page, &index.hash, row).unwrap_or_default();
+        for Probe { cells, limit, .. } in &self.probes {
+            if let Some(table) = cells.as_ref().filter(|_| !graph.is_empty()) {
+                priority =
+                    limit.raise(priority, table.bound_by_assignment(graph, &mut self.workspace));
+            }
+        }
+        let earned = if priority > 1.02 * before { REWARD } else { 0 };
+        self.credit = (self.credit + earned).saturating_sub(1).min(CREDIT);
+        Ok(priority)
+    }
+}
+
+struct Sieve {
+    horizon: f64,
+    /// The least priority that has been turned away.
+    beyond: f64,
+}
+
+impl Sieve {
+    /// The entries within the horizon, with their highest bounds. The cheapest bound comes first.
+    #[inline(always)]
+    fn sift<'a>(
+        &mut self,
+        probes: &mut [Probe],
+        entries: impl Iterator<Item = Entry<'a>>,
+    ) -> Vec<(f64, Entry<'a>)> {
+        let mut near = Vec::new();
+        match probes.first() {
+            Some(Probe { cells: Some(table), limit, .. }) => table.bound_quickly(
+                entries.map(|entry| (entry, entry.cells)),
                 #[inline(always)]
-                |bound| {
-                    if let Some((entry, &priority)) = rows.next() {
-                        found.add(last.limit.raise(priority, bound), entry.candidate);
+                |entry, bound| {
+                    let priority = limit.raise(0.0, bound);
+                    if self.admits(priority) {
+                        near.push((priority, entry));
                     }
                 },
-            );
-        })?;
-        if whole { Ok(()) } else { self.discover(index, Some(bucket)) }
+            ),
+            _ => near.extend(entries.map(|entry| (0.0, entry))),
+        }
+        for Probe { signatures, cells, limit } in probes {
+            let raise = |priority: &mut f64, bound| *priority = limit.raise(*priority, bound);
+            let items = near.iter_mut().map(|(priority, entry)| (priority, entry.signature()));
+            signatures.bound_signatures(items, raise);
+            near.retain(|&(priority, _)| self.admits(priority));
+            if let Some(table) = cells {
+                let items = near.iter_mut().map(|(priority, entry)| (priority, entry.cells));
+                table.bound_closely(items, raise);
+                near.retain(|&(priority, _)| self.admits(priority));
+            }
+        }
+        near
+    }
+
+    #[inline(always)]
+    fn admits(&mut self, priority: f64) -> bool {
+        let within = priority <= self.horizon;
+        if !within && priority < self.beyond {
+            self.beyond = priority;
+        }
+        within
     }
 }

@@ -80,7 +80,7 @@ impl Rank {
         match pod_read_unaligned::<u16>(&bytes[..2]) {
             1 => Self::Meta,
             2 => Self::Directory(owner),
-            3 => Self::Bucket(owner),
+            3 => Self::Bucket(owner / 64),
             _ => Self::Solitary,
         }
     }

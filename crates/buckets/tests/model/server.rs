@@ -143,12 +143,12 @@ impl Session<'_> {
     pub fn check(&self) {
         let snapshot = self.server.table().live(self.server.now());
         let checker = Checker::new(&self.index).unwrap();
-        let (now, table) = (self.server.now(), self.server.table());
         for (row, number) in snapshot {
-            if !table.is_dead(number, now) {
-                let value = view(&table.versions[number].value);
-                checker.check(&self.index, row, value).unwrap();
-            }
+            let value = self.server.table().versions[number].value.clone();
+            let verdict = checker.check(&self.index, row, view(&value));
+            // A real snapshot would have kept the row from being vacuumed.
+            let now = self.server.now();
+            assert!(verdict.is_ok() || self.server.table().is_dead(number, now), "{verdict:?}");
         }
     }
 

@@ -44,8 +44,8 @@ pub struct Signature<'a> {
 impl Layout {
     pub fn new(width: usize) -> Self {
         let blocks: &[usize] = match width {
-            ..=64 => &[0, 1, 3, 7],
-            65..=128 => &[0, 4],
+            ..=32 => &[0, 1, 3, 7],
+            33..=64 => &[0, 4],
             _ => &[0],
         };
         let stride = (2 * width).next_multiple_of(LANE);

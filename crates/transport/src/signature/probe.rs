@@ -24,10 +24,10 @@ impl Probe {
     }
 
     /// Passes to `visit` a lower bound on the distance to each signature's graph.
-    pub fn bound_signatures<'a>(
+    pub fn bound_signatures<'a, T>(
         &mut self,
-        signatures: impl Iterator<Item = Signature<'a>>,
-        visit: impl FnMut(f64),
+        signatures: impl Iterator<Item = (T, Signature<'a>)>,
+        visit: impl FnMut(T, f64),
     ) {
         self.isa.run_bytes(BoundSignatures { probe: self, signatures, visit });
     }
@@ -65,13 +65,17 @@ struct BoundSignatures<'a, I, V> {
     visit: V,
 }
 
-impl<'a, I: Iterator<Item = Signature<'a>>, V: FnMut(f64)> WithBytes for BoundSignatures<'_, I, V> {
+impl<'a, T, I, V> WithBytes for BoundSignatures<'_, I, V>
+where
+    I: Iterator<Item = (T, Signature<'a>)>,
+    V: FnMut(T, f64),
+{
     type Output = ();
 
     #[inline(always)]
     fn with_bytes(mut self, bytes: impl Bytes) {
-        for signature in self.signatures {
-            (self.visit)(self.probe.bound(bytes, signature));
+        for (item, signature) in self.signatures {
+            (self.visit)(item, self.probe.bound(bytes, signature));
         }
     }
 }
