@@ -4,7 +4,7 @@ use ndarray::ArrayView2;
 use pulp::{Simd, WithSimd};
 
 use super::table::{Row, Table};
-use super::{MAX_NODES, MAX_VALUE, Reach, record_floats};
+use super::{Codebook, MAX_NODES, MAX_VALUE, Reach, record_floats};
 use crate::bytes::BLOCK;
 use crate::{Costs, Isa};
 
@@ -53,7 +53,9 @@ impl TableBuilder {
             |code: usize| (Reach(code as u8).distance() / step * 1.001 - GRACE).ceil() as u8;
         let reaches = Box::new(std::array::from_fn(|code| u32::from(steps(code)) * 0x0101_0101));
 
-        let table = Table { isa, costs, asked, step, blocks: vec![Vec::new(); count], reaches };
+        // Growing them would copy them, and memory that is never touched costs nothing.
+        let blocks = (0..count).map(|_| Vec::with_capacity(Codebook::MAX_CELLS)).collect();
+        let table = Table { isa, costs, asked, step, blocks, reaches };
         let mut builder = Self { table, width, values, offsets };
         builder.add(&vec![0.0; record_floats(width)]);
         Some(builder)
