@@ -12,7 +12,7 @@ use crate::entries::Entries;
 
 /// The rows to train on, for each centre.
 pub(crate) const SAMPLE_PER_CENTRE: usize = 48;
-const ROUNDS: usize = 8;
+const ROUNDS: usize = 5;
 
 /// Centres, on one scale so that they can be compared as bytes.
 pub(crate) struct Centres {

@@ -43,9 +43,10 @@ pub struct Signature<'a> {
 
 impl Layout {
     pub fn new(width: usize) -> Self {
+        // As many as fit in 128 bytes. More would make a search turn more pages than they save.
         let blocks: &[usize] = match width {
-            ..=32 => &[0, 1, 3, 7],
-            33..=64 => &[0, 4],
+            ..=16 => &[0, 1, 3, 7],
+            17..=32 => &[0, 4],
             _ => &[0],
         };
         let stride = (2 * width).next_multiple_of(LANE);
