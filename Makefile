@@ -67,7 +67,7 @@ $(VENV)/installed: requirements.txt
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r requirements.txt
 	@touch $@
 
-$(VENV)/peers-installed: bench/peers/requirements.txt $(VENV)/installed
+$(VENV)/peers-installed: bench/peers/requirements.txt $(VENV)/torch-installed
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
@@ -139,7 +139,7 @@ lint: need-lint $(VENV)/torch-installed
 	shellcheck .ci/run scripts/deb scripts/install scripts/prerequisites
 
 # OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE would hold the peers to slower kernels.
-bench: need-run $(LIBRARY) $(VENV)/installed $(PEERS)
+bench: need-run $(LIBRARY) $(VENV)/torch-installed $(PEERS)
 	@$(if $(PEERS),env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE) $(VENV)/bin/python -m bench $(ARGS)
 
 soak: need-run $(LIBRARY) $(VENV)/installed

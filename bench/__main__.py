@@ -59,7 +59,6 @@ def parse_options() -> argparse.Namespace:
     add("--query-seed", type=int, default=1, help="tune on 0, so that the others stay unseen")
     add("--points", type=positive, default=20_000, help="size of NSA's clouds")
     add("--table-rows", type=positive, default=1_000_000, help="size of the estimate's tables")
-    add("--torch-python", default=sys.executable, help="a Python that has PyTorch, to compare with")
     add("--shared-buffers", default="5GB", help="must hold the tables and their indexes")
     add("--plot", type=Path, default="build/recall.svg", help="where the peers suite draws")
     return cli.parse_args()

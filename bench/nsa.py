@@ -4,6 +4,7 @@ import json
 import re
 import struct
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -87,16 +88,12 @@ def exact(rig: Rig, spaces: np.ndarray) -> report.Column:
         check(db, spaces, value)
 
     seconds, floor = min(times), 2 * spaces.shape[1] ** 2 * WIDTH / max(rates)
-    column = {
+    torch_value, torch_seconds, torch_bytes = run_torch(spaces)
+    return {
         "graphhash": f"{seconds:.2f} s",
         "memory": report.ceiling(megabytes, MEGABYTES_TARGET, " MB"),
         "floor": f"{floor:.2f} s at {max(rates) / 1e9:.0f} GFLOP/s",
         "time over the floor": report.ceiling(seconds / floor, FLOOR_TARGET),
-    }
-    if not has_torch(rig):
-        return column | {"torch.cdist": "not installed: see --torch-python"}
-    torch_value, torch_seconds, torch_bytes = run_torch(rig, spaces)
-    return column | {
         "torch.cdist": f"{torch_seconds:.2f} s, {torch_bytes / 2**20:,.0f} MB",
         "its relative error": f"{abs(torch_value / value - 1):.0e}",
         "speed-up": report.verdict(torch_seconds / seconds, TORCH_TARGET),
@@ -148,18 +145,11 @@ def matrix_product_rate(side: int = 3072) -> float:
     return 2 * side**3 / seconds
 
 
-def has_torch(rig: Rig) -> bool:
-    probe = subprocess.run(
-        [rig.torch_python, "-c", "import torch"], capture_output=True, check=False
-    )
-    return probe.returncode == 0
-
-
-def run_torch(rig: Rig, spaces: np.ndarray) -> list[float]:
+def run_torch(spaces: np.ndarray) -> list[float]:
     """The faster of two runs."""
     with tempfile.NamedTemporaryFile(suffix=".npy") as file:
         np.save(file.name, spaces)
-        command = [rig.torch_python, "-P", str(Path(__file__).with_name("torch_nsa.py")), file.name]
+        command = [sys.executable, "-P", str(Path(__file__).with_name("torch_nsa.py")), file.name]
         runs = [
             json.loads(subprocess.check_output(command))
             for _ in progress(range(2), "Timing PyTorch")

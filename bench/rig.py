@@ -33,7 +33,6 @@ class Rig:
     query_seed: int
     points: int
     table_rows: int
-    torch_python: str
     plot: Path
 
     @contextmanager
