@@ -104,8 +104,9 @@ fn publish(state: &State) {
             _ => (None, refused),
         }
     });
-    news.inspect(|failure| super::log(failure));
+    // Logging serves interrupts, and so may exit. Nobody else would wake those who are answered.
     refused.into_iter().for_each(wake);
+    news.inspect(|failure| super::log(failure));
 }
 
 struct Worker {
