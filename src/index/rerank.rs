@@ -1,5 +1,6 @@
 //! The last stage of a scan: fetching candidates from the table and solving them exactly.
 
+use std::collections::BTreeMap;
 use std::mem;
 use std::ops::Range;
 
@@ -21,6 +22,8 @@ use crate::pg::threads;
 
 /// About 200 µs of [`work`]. Less is done sooner than threads can be woken for it.
 const WORTH_THREADS: usize = 2_000_000;
+/// The most screened rows that are solved at once.
+const MOST_TIES: usize = 512;
 
 /// Roughly the operations that a pair takes: its cost matrix, then its assignment.
 fn work(nodes: usize, query_nodes: usize, width: usize) -> usize {
@@ -90,9 +93,18 @@ impl<'a> Reranker<'a> {
             if self.screen.is_idle() {
                 break Some(found);
             }
-            let bound = self.screen.reach(&found);
-            let exact = if bound.is_some() { self.rank(&[found.row], false) } else { vec![found] };
-            exact.into_iter().for_each(|row| self.screen.hold(row, bound));
+            // Ties must all be solved before any is returned, so they are solved together.
+            let mut bounds = BTreeMap::from_iter(self.screen.reach(found));
+            while bounds.len() < MOST_TIES
+                && self.screen.is_among_ties()
+                && let Some(found) = search.next(index, self)?
+            {
+                bounds.extend(self.screen.reach(found));
+            }
+            for row in self.rank(&Vec::from_iter(bounds.keys().copied()), false) {
+                let bound = bounds[&row.row];
+                self.screen.confirm(row, bound);
+            }
         };
         self.screen.returned += 1;
         Ok(next)

@@ -19,6 +19,8 @@ const WORTH_GPU: usize = 20_000_000;
 /// One warp is slower than a core, so a few pairs never gain, however large.
 const LEAST_BATCH: usize = 32;
 const MOST_BATCH: usize = 8192;
+/// A distance is less than this many times its bound, unless its values are extreme.
+const TIE: f64 = 1.0001;
 
 /// What one search remembers of the GPU.
 #[derive(Default)]
@@ -99,20 +101,36 @@ impl Screen {
         self.bounded.is_empty() && self.held.is_empty()
     }
 
-    /// Notes a row from the search. Returns its bound, if that is all it has.
-    pub fn reach(&mut self, found: &Ranked) -> Option<f64> {
-        self.floor = key(found);
-        self.bounded.remove(&found.row).then(|| found.distances[0])
+    /// Notes a row from the search. It is held, unless it has only a bound and must be solved.
+    pub fn reach(&mut self, found: Ranked) -> Option<(RowId, f64)> {
+        self.floor = key(&found);
+        if self.bounded.remove(&found.row) {
+            return Some((found.row, found.distances[0]));
+        }
+        self.hold(found);
+        None
     }
 
-    /// Keeps a row that has its exact distances.
-    pub fn hold(&mut self, row: Ranked, bound: Option<f64>) {
-        if let (Some(bound), Some(&distance)) = (bound, row.distances.first())
+    /// Whether the nearest row held waits only for the margin between a bound and its distance.
+    pub fn is_among_ties(&self) -> bool {
+        self.held.first_key_value().is_some_and(|((nearest, _), _)| {
+            *nearest > self.floor
+                && f64::from_bits(nearest[0]) <= TIE * f64::from_bits(self.floor[0])
+        })
+    }
+
+    /// Holds a row that had this bound, and now has its exact distances.
+    pub fn confirm(&mut self, row: Ranked, bound: f64) {
+        if let Some(&distance) = row.distances.first()
             && bound > distance
         {
             let message = format!("the GPU gave a bound of {bound} for a distance of {distance}");
             Error::new(ERRCODE_INTERNAL_ERROR, message).hint("Set graphhash.gpu = off.").raise();
         }
+        self.hold(row);
+    }
+
+    fn hold(&mut self, row: Ranked) {
         self.held.insert((key(&row), row.row), row);
     }
 
