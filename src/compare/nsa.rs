@@ -28,12 +28,19 @@ pub fn row_means(
         let scales = scales(stop)?;
         Ok((scales, Float32::plan(pair, scales, stop)?))
     })?;
-    let means = float32.and_then(|float32| on_gpu(pair, &float32));
-    means.or_else(|| compute("nsa", |stop| alignment::row_means(pair, scales, stop)))
+    if let Some(float32) = float32 {
+        match on_gpu(pair, &float32) {
+            Some(means) if float32.suffices_for(&means) => return Some(means),
+            // The CPU's float32 would be refused too.
+            Some(_) => {}
+            None => return compute("nsa", |stop| alignment::row_means(pair, scales, stop)),
+        }
+    }
+    compute("nsa", |stop| alignment::row_means_in_float64(pair, scales, stop))
 }
 
 fn on_gpu(pair: Pair, float32: &Float32) -> Option<Vec<f64>> {
     let task = Nsa::new(pair, float32)?;
     let (output, _) = worker::run(&task.job(pair))?;
-    Some(task.means(output)).filter(|means| float32.suffices_for(means))
+    Some(task.means(output))
 }

@@ -5,6 +5,8 @@
 //! has the same small relative error wherever its points lie, equal points are exactly 0 apart,
 //! d(a, b) has the bits of d(b, a), and the input is read in place.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use ndarray::NdFloat;
 use pulp::{Arch, Simd, WithSimd};
@@ -15,8 +17,10 @@ use crate::Cloud;
 pub(crate) const BLOCK: usize = 768;
 /// The most points in a strip.
 pub(crate) const STRIP: usize = 64;
-/// Coordinates summed before the sum joins the total, which keeps rounding errors from piling up.
+/// Coordinates of a strip that are transposed at once.
 const CHUNK: usize = 64;
+/// Coordinates summed before the sum joins the total, which keeps rounding errors from piling up.
+pub(crate) const RUN: usize = 32;
 /// Points of the block taken at once. With two vectors each they fill the 16 registers of AVX2.
 const ROWS: usize = 6;
 
@@ -78,7 +82,7 @@ impl<T: Real> WithSimd for Kernel<'_, T> {
                 }
             }
 
-            let mut block = self.block.rows();
+            let (mut block, length) = (self.block.rows(), CHUNK.min(width - start));
             for squares in self.squares.as_chunks_mut::<ROWS>().0 {
                 for (copy, point) in points.iter_mut().zip(&mut block) {
                     for (copy, &value) in copy.iter_mut().zip(&point[start..]) {
@@ -86,13 +90,16 @@ impl<T: Real> WithSimd for Kernel<'_, T> {
                     }
                 }
                 for panel in 0..panels {
-                    let sums = sum_squares(simd, &points, self.transposed, width - start, panel);
-                    for (line, sums) in squares.iter_mut().zip(sums) {
-                        let totals = &mut cast_slice_mut::<T, Panel<T, S>>(&mut line.0)[panel];
-                        *totals = match start {
-                            0 => sums,
-                            _ => [0, 1].map(|v| T::plus(simd, totals[v], sums[v])),
-                        };
+                    for first in (0..length).step_by(RUN) {
+                        let run = first..length.min(first + RUN);
+                        let sums = sum_squares(simd, &points, self.transposed, run, panel);
+                        for (line, sums) in squares.iter_mut().zip(sums) {
+                            let totals = &mut cast_slice_mut::<T, Panel<T, S>>(&mut line.0)[panel];
+                            *totals = match start + first {
+                                0 => sums,
+                                _ => [0, 1].map(|v| T::plus(simd, totals[v], sums[v])),
+                            };
+                        }
                     }
                 }
             }
@@ -108,11 +115,11 @@ fn sum_squares<T: Real, S: Simd>(
     simd: S,
     points: &[[T; CHUNK]; ROWS],
     transposed: &[Line<T>; CHUNK],
-    length: usize,
+    run: Range<usize>,
     panel: usize,
 ) -> [Panel<T, S>; ROWS] {
     let mut sums = [[T::splat(simd, T::zero()); 2]; ROWS];
-    for at in 0..length.min(CHUNK) {
+    for at in run.start..run.end.min(CHUNK) {
         let columns = cast_slice::<T, Panel<T, S>>(&transposed[at].0)[panel];
         for (sums, point) in sums.iter_mut().zip(points) {
             let value = T::splat(simd, point[at]);

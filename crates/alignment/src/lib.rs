@@ -29,7 +29,7 @@ pub use estimate::{Estimate, Reservoir, estimate};
 pub use geodesic::{geodesic_bytes, geodesic_nsa};
 pub use gradient::gradient;
 pub use local::local_nsa;
-pub use nsa::{BYTES_PER_ROW, Float32, row_means};
+pub use nsa::{BYTES_PER_ROW, Float32, row_means, row_means_in_float64};
 pub use rtd::{rtd, rtd_bytes};
 pub use scale::{Mean, Options, Quantile, Scales, norm};
 pub use triplets::triplet_accuracy;

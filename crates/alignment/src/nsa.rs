@@ -2,7 +2,7 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
-use crate::distances::{Line, Real, STRIP};
+use crate::distances::{Line, RUN, Real, STRIP};
 use crate::scale::{norms, origin};
 use crate::sweep::upper_triangle;
 use crate::{Pair, Result, Scales, Stop};
@@ -24,18 +24,31 @@ pub fn row_means(pair: Pair, scales: Scales, stop: Stop) -> Result<Vec<f64>> {
             return Ok(means);
         }
     }
+    row_means_in_float64(pair, scales, stop)
+}
+
+/// The same, for a pair for which float32 is known not to do.
+pub fn row_means_in_float64(pair: Pair, scales: Scales, stop: Stop) -> Result<Vec<f64>> {
     row_means_in::<f64>(pair, scales, stop)
 }
 
-/// What float32 can do for a pair, in a kernel that sums squared differences 32 or 64 at a time.
+/// How far a float32 distance may be off, as a fraction of it.
+///
+/// It is an estimate, and covers points whose coordinates all differ by the same amount, so that
+/// the roundings go one way. They pile up within a run, and then from run to run.
+/// It is not a bound: one large difference, then equal ones near its last place, can double it.
+fn relative_error(width: usize) -> f64 {
+    2e-7 + 7e-9 * width.min(RUN) as f64 + 3e-10 * width.saturating_sub(4 * RUN) as f64
+}
+
+/// What float32 can do for a pair, in a kernel that sums squared differences 32 at a time.
 pub struct Float32 {
     /// The reciprocals of the scales.
     pub units: [f32; 2],
     /// No scaled distance is larger.
     pub diameter: f64,
     /// How far each row's mean may be off. The error is in proportion to the distances, which a low
-    /// quantile can make many times the scale. It is an estimate with a margin: the worst case of
-    /// every rounding going one way does not occur.
+    /// quantile can make many times the scale.
     errors: Vec<f64>,
 }
 
@@ -50,7 +63,7 @@ impl Float32 {
                 return Ok(None);
             }
             diameter = diameter.max(2.0 * largest / scale);
-            let relative = 2.5e-7 * (cloud.width() as f64 / 1024.0).max(1.0);
+            let relative = relative_error(cloud.width());
             let variance = radii.iter().map(|r| r * r).sum::<f64>() / radii.len() as f64;
             for (error, radius) in errors.iter_mut().zip(radii) {
                 let root_mean_square = (radius.powi(2) + variance).sqrt();

@@ -147,12 +147,13 @@ fn options(quantile: f64, center: bool) -> Options {
     Options::new(quantile, center).expect("a valid quantile")
 }
 
-/// The clouds are small enough for the CPU to use float64.
+/// Roundings go both ways in these clouds, so even means that a backend would refuse are close.
 fn compare_nsa(gpu: &mut Direct, x: &Matrix, y: &Matrix, options: Options) -> Vec<f64> {
     let pair = pair(x, y);
     let scales = Scales::of(pair, options, &|| false).expect("no cloud has collapsed");
-    let expected = alignment::row_means(pair, scales, &|| false).expect("nothing cancels");
-    let found = gpu.nsa(pair, options).expect("float32 suffices");
+    let expected =
+        alignment::row_means_in_float64(pair, scales, &|| false).expect("nothing cancels");
+    let (found, _) = gpu.nsa(pair, options).expect("the values are in range");
     assert_eq!(found.len(), expected.len());
     for (row, (found, expected)) in found.iter().zip(expected).enumerate() {
         let is_close = (found - expected).abs() <= 1e-6 + 1e-5 * expected;
@@ -207,6 +208,7 @@ fn refused_nsa(gpu: &mut Direct) {
     for spread in [1e3, 1e12] {
         let mut x = spread * &x;
         x.row_mut(0).fill(1.0);
-        assert_eq!(gpu.nsa(pair(&x, &(3.0 * &x)), options(0.0, false)), None);
+        let result = gpu.nsa(pair(&x, &(3.0 * &x)), options(0.0, false));
+        assert!(result.is_none_or(|(_, suffices)| !suffices));
     }
 }

@@ -40,12 +40,14 @@ impl Direct {
         self.run(Assignments::job(query, costs, values, node_counts))
     }
 
-    /// The row means, or `None` where a backend would turn to the CPU.
-    pub fn nsa(&mut self, pair: Pair, options: Options) -> Option<Vec<f64>> {
+    /// The row means and whether a backend would accept them, or `None` if it would not ask.
+    pub fn nsa(&mut self, pair: Pair, options: Options) -> Option<(Vec<f64>, bool)> {
         let scales = Scales::of(pair, options, &|| false).expect("no cloud has collapsed");
         let float32 = Float32::plan(pair, scales, &|| false).expect("nothing cancels")?;
         let task = Nsa::new(pair, &float32)?;
-        Some(task.means(self.run(task.job(pair)))).filter(|means| float32.suffices_for(means))
+        let means = task.means(self.run(task.job(pair)));
+        let suffices = float32.suffices_for(&means);
+        Some((means, suffices))
     }
 
     fn run(&mut self, job: Job) -> Vec<u64> {

@@ -56,7 +56,8 @@ pub fn nsa(gpu: &mut Direct, folder: &Path) -> Vec<f64> {
     let width = array(folder, "width", u32::from_ne_bytes)[0] as usize;
     let pair = Pair::new(Cloud::new(&x, width), Cloud::new(&y, width)).expect("equal rows");
     let options = Options::new(1.0, false).expect("a valid quantile");
-    let (seconds, means) = best(|| gpu.nsa(pair, options).expect("float32 suffices"));
+    let (seconds, result) = best(|| gpu.nsa(pair, options));
+    let Some((means, true)) = result else { panic!("float32 does not suffice") };
     fs::write(folder.join("means"), bytemuck::cast_slice(&means)).expect("the folder is writable");
     vec![seconds]
 }
