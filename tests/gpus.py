@@ -90,11 +90,16 @@ def check_large_nsa(db):
     assert found == close_to(reference.nsa(x, y))
 
 
-def create_hard_search(db):
-    """Fill a table `hard` whose graphs no bound tells apart, and return a distance to search by."""
+def create_hard_search(db, shifts=(0,) * 260):
+    """Fill a table `hard`, and return a distance to search by.
+
+    It has a graph for each of `shifts`. Each value is about 1 from the query's before it is
+    shifted, but the index's bounds see only the shift.
+    """
     rng = np.random.default_rng(8)
     graph = rng.normal(size=(90, 128))
-    create_indexed(db, [rng.permuted(graph, axis=0) for _ in range(260)], width=128, table="hard")
+    graphs = [rng.permuted(graph, axis=0) + shift for shift in shifts]
+    create_indexed(db, graphs, width=128, table="hard")
     return f"embedding <-> {literal(graph)}"
 
 

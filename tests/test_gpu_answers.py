@@ -20,6 +20,7 @@ from spaces import close_to, notices, related, store
 
 import graphhash
 from bench import reference
+from bench.nsa import clouds
 from harness.gpu import status
 from harness.installation import PROJECT
 
@@ -84,6 +85,15 @@ def test_tight_bounds_and_extreme_values_keep_the_order(db, scale):
     create_indexed(db, [*graphs, -graphs[0], -graphs[1]])
     for distance in distances_to(literal(graphs[0])) + distances_to(literal(graphs[1])):
         check_search(db, distance)
+        assert screened(db) > 0
+
+
+def test_more_ties_than_are_solved_at_once_keep_the_order(db):
+    graphs = random_graphs(50, 9)
+    create_indexed(db, [*graphs, *graphs[:2] * 700, None])
+    edit, subgraph, _ = distances_to(QUERY)
+    for keys in ([edit], [subgraph, edit]):
+        assert len(check_search(db, *keys)) == 1451
         assert screened(db) > 0
 
 
@@ -193,12 +203,33 @@ def test_nsa_that_float32_cannot_do_goes_to_the_cpu(db):
 
 
 @pytest.mark.parametrize("mode", ["off", "require"])
-@pytest.mark.parametrize("sizes", [(1.37, 1.06), (1.38, 1.28)])
-def test_wide_points_whose_roundings_all_go_one_way(db, mode, sizes):
+@pytest.mark.parametrize(
+    ("width", "sizes"),
+    [
+        (128, (1.983, 1.041)),
+        (512, (1.976, 1.339)),
+        (1024, (1.959, 1.339)),
+        (1024, (1.814, 1.192)),
+        (4096, (1.37, 1.06)),
+    ],
+)
+def test_points_whose_roundings_all_go_one_way(db, mode, width, sizes):
     # Every squared difference is the same number, and the spaces differ only in scale.
-    signs = np.repeat([[1], [-1]], 32, axis=0) * np.ones(4096)
+    rows = 2 + int((2**23 / width) ** 0.5)  # enough for the CPU to try float32
     db.execute(f"SET graphhash.gpu = {mode}")
-    assert scalar(db, "SELECT nsa(%s, %s)", *(size * signs for size in sizes)) == close_to(0)
+    for negative in (1, rows // 2):
+        signs = np.repeat([[-1], [1]], [negative, rows - negative], axis=0) * np.ones(width)
+        spaces = (size * signs for size in sizes)
+        assert scalar(db, "SELECT max(nsa) FROM nsa_pointwise(%s, %s)", *spaces) == close_to(0)
+
+
+@pytest.mark.parametrize("mode", ["off", "require"])
+@pytest.mark.parametrize("shape", ["Gaussian", "clustered"])
+def test_the_benchmarks_clouds_are_left_to_float32(db, mode, shape):
+    x, y = clouds(300, shape)
+    db.execute(f"SET graphhash.gpu = {mode}")
+    found = [v for (v,) in db.execute("SELECT nsa FROM nsa_pointwise(%s, %s)", [x, y])]
+    assert 1e-11 < np.abs(found - reference.nsa_pointwise(x, y)).max() < 1e-6
 
 
 def test_parallel_workers_send_their_own_jobs(db):

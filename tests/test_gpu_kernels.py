@@ -3,12 +3,13 @@
 import re
 import shutil
 import subprocess
+from subprocess import PIPE
 
 import pytest
 from gpus import build_driver
 
 from bench import gpu as benchmark
-from harness.gpu import HELPER, HOST_HELPER, trials
+from harness.gpu import BUILT, HELPER, HOST_HELPER, trials
 
 CHECKS = 7
 
@@ -65,11 +66,13 @@ def test_the_trials_fail_without_a_card(monkeypatch):
         check(HELPER)
 
 
-def test_the_trials_fail_on_wrong_answers(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "gpu-fault").write_text("wrong answers")
-    with pytest.raises(RuntimeError, match="is not"):
-        check(HOST_HELPER)
+def test_the_trials_fail_on_wrong_answers(tmp_path):
+    command = [BUILT / "gpu-trials", "check", HOST_HELPER]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=PIPE, stderr=PIPE, text=True) as process:
+        assert process.stdout.readline() == "host\n"  # so it has passed its self-test
+        (tmp_path / "gpu-fault").write_text("wrong answers")
+        assert "src/checks.rs" in process.communicate()[1]
+    assert process.returncode != 0
 
 
 def test_the_helper_is_not_for_running_by_hand():

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import numpy as np
 import psycopg
 import pytest
 from gpus import (
@@ -320,6 +321,24 @@ def test_a_search_goes_on_with_the_cpu_when_the_device_fails(cluster, session, d
     assert status(db)["jobs_failed"] == 1
 
 
+def test_a_cursor_whose_device_fails_between_batches_keeps_every_row(cluster, session, db):
+    auto = session("auto")
+    with auto.transaction(force_rollback=True), auto.cursor("rows") as cursor:
+        # The last 250 are first looked at when only some of the others have been returned.
+        distance = create_hard_search(auto, [*np.linspace(0, 0.9, 250), *[1.05] * 250])
+        statement = f"SELECT id, {distance} FROM hard ORDER BY 2"
+        expected = sequentially(auto, statement)
+        force_index(auto)
+        found = cursor.execute(statement).fetchmany(3)
+        batches = status(db)["jobs_done"]
+        assert batches > 0
+        inject(cluster, "error")
+        found += cursor.fetchall()
+    assert found == expected
+    assert status(db).items() >= {"jobs_done": batches, "jobs_failed": 1}.items()
+    assert complaints(cluster) == ["injected: error"]
+
+
 def test_no_shared_memory_falls_back(cluster, session, db):
     auto, folder = session("auto"), cluster.data / "pg_dynshmem"
     folder.chmod(0o500)
@@ -431,6 +450,14 @@ def check_cpu_answers(cluster, state, reason):
         assert complaints(cluster) == [status(auto)["reason"]]
     assert cluster.crashes() == []
     cluster.log.write_text("")
+
+
+@pytest.mark.parametrize(("kernel", "name"), [("assignments", "assignment"), ("nsa", "NSA")])
+def test_a_device_that_fails_its_self_test_is_not_used(cluster, kernel, name):
+    cluster.stop()
+    inject(cluster, f"inexact {kernel}")
+    cluster.start()
+    check_cpu_answers(cluster, "unavailable", f"failed its self-test: the {name} kernel gave")
 
 
 def test_the_installed_helper_with_no_worker_no_driver_no_device_and_a_device(new_cluster):

@@ -104,10 +104,17 @@ impl Device for Host {
                 launch.parameters.as_ptr(),
                 self.ignored_line,
             );
-            if fault.is_null() {
-                return Ok(());
+            if !fault.is_null() {
+                return Err(Failure::new(Cause::Device, CStr::from_ptr(fault).to_string_lossy()));
             }
-            Err(Failure::new(Cause::Device, CStr::from_ptr(fault).to_string_lossy()))
         }
+        // The last answer alone is too high, by about one part in 10,000.
+        if blocks.end == launch.blocks
+            && has_fault(&format!("inexact {}", launch.kernel.to_string_lossy()))
+            && let Some(last) = output.0.last_mut()
+        {
+            *last += if launch.kernel == c"nsa" { *last >> 13 } else { 1 << 39 };
+        }
+        Ok(())
     }
 }

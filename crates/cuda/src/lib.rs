@@ -7,6 +7,7 @@ mod device;
 mod driver;
 mod jobs;
 pub mod nvrtc;
+mod self_test;
 mod serve;
 
 pub use device::{Device, Launch};

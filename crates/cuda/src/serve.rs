@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use bytemuck::Zeroable;
 use offload::{Message, Reply, Result, Window};
 
-use crate::{Device, Jobs};
+use crate::{Device, Jobs, self_test};
 
 /// Serves requests on the device that `open` returns, until the worker goes. The window outlives
 /// the device.
@@ -57,9 +57,13 @@ fn converse<D: Device>(file: &File, open: impl FnOnce(&mut Window) -> Result<D>)
         Ok(device) => device,
         Err(failure) => return send(Reply::Failed(failure)),
     };
-    send(Reply::ready(&device.name()))?;
+    let (ready, mut jobs) = (Reply::ready(&device.name()), Jobs::new(device));
+    if let Err(failure) = self_test::run(&mut jobs, &mut window) {
+        return send(Reply::Failed(failure));
+    }
+    send(ready)?;
 
-    let (mut jobs, mut message) = (Jobs::new(device), Message::zeroed());
+    let mut message = Message::zeroed();
     while (&socket).read_exact(&mut message.0).is_ok() {
         let request = message.read().ok_or(io::ErrorKind::InvalidData)?;
         send(jobs.handle(request, &mut window))?;

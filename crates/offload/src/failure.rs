@@ -11,6 +11,7 @@ pub enum Cause {
     NoWorker,
     /// The driver or the compiler is not installed.
     NoDriver,
+    /// There is none, or it fails its self-test.
     NoDevice,
     NoMemory,
     /// The queue is full.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::{Cause, Failure, Helper, Reply, Request, Result, Window};
 
-/// For opening the device and compiling the kernels.
+/// For opening the device, and compiling and testing the kernels.
 const START_TIME: Duration = Duration::from_secs(120);
 /// A thousand times what a piece should take.
 const PIECE_TIME: Duration = Duration::from_secs(10);
