@@ -629,9 +629,11 @@ BEGIN
 
     -- This checks the caller's rights, and keeps partitions from being exchanged under us.
     EXECUTE format('SELECT FROM ONLY %s WHERE false', parent);
-    -- The table's policies would not apply to a partition that is named.
-    SELECT coalesce(array_agg(relid), ARRAY[parent]) INTO parts
-    FROM pg_partition_tree(parent) WHERE isleaf AND NOT row_security_active(parent);
+    -- A partition that is named is under its own policies, and not the table's.
+    SELECT CASE
+        WHEN count(*) = 0 OR row_security_active(parent) OR bool_or(row_security_active(relid))
+        THEN ARRAY[parent] ELSE array_agg(relid)
+    END INTO parts FROM pg_partition_tree(parent) WHERE isleaf;
 
     SELECT extnamespace INTO home FROM pg_extension WHERE extname = 'graphhash';
     SELECT format('ROW(%s)::%s', string_agg(quote_ident(attname), ', ' ORDER BY attnum), row_type)

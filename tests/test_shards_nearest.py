@@ -169,6 +169,10 @@ def test_it_has_the_callers_rights_and_keeps_to_row_security(db):
     assert as_reader(failure).message_primary == "permission denied for table g"
     db.execute("GRANT SELECT ON g TO PUBLIC")
     assert as_reader(ids) == [0, 1]
+    with db.transaction(force_rollback=True):  # as through the table, which ignores these
+        db.execute("ALTER TABLE low_0 ENABLE ROW LEVEL SECURITY")
+        db.execute("ALTER TABLE low_1 ENABLE ROW LEVEL SECURITY")
+        assert as_reader(ids) == [0, 1]
     db.execute("REVOKE SELECT ON high FROM PUBLIC")
     assert as_reader(failure).message_primary == "permission denied for table high"
     db.execute("ALTER TABLE g ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON g USING (id > 8)")
