@@ -1,6 +1,7 @@
 """The `graphhash load` command, on each kind of file."""
 
 import io
+import json
 import signal
 import sys
 
@@ -66,13 +67,19 @@ def npy(array):
     return "g.npy", saved(np.save, array)
 
 
-def parquet(**columns):
-    pq.write_table(pa.table(columns), file := io.BytesIO(), row_group_size=2)
+def parquet(metadata=None, **columns):
+    pq.write_table(pa.table(columns, metadata=metadata), file := io.BytesIO(), row_group_size=2)
     return "g.parquet", file.getvalue()
 
 
 def csv(text, *options):
     return "g.csv", text, *options
+
+
+def range_index(name):
+    """How pandas saves the index 7, 3."""
+    index = {"kind": "range", "name": name, "start": 7, "stop": -1, "step": -4}
+    return {"pandas": json.dumps({"index_columns": [index]})}
 
 
 FIXED = pa.list_(pa.list_(pa.float32(), 2))
@@ -84,6 +91,7 @@ BY_POSITION = {
     "mask": npz(x=PADDED, mask=[[1, 1], [1, 0]]),
     "unnamed arrays": npz(A, B),
     "Parquet": parquet(graph=[A, B]),
+    "Parquet, unnamed index": parquet(range_index(None), x=[A, B]),
 }
 BY_ID = {
     "ptr": npz(x=X, ptr=[0, 2, 3], ids=[7, 3]),
@@ -94,6 +102,7 @@ BY_ID = {
         e0=X[:, 0], e1=X[:, 1], graph=[7.0, 7, 3], __index_level_0__=X[:, 0]
     ),
     "Parquet, chosen": (*parquet(key=[7, 3], a=[B, B], b=[A, B]), "--id-column=key", "--columns=b"),
+    "Parquet, pandas' index": parquet(range_index("graph"), x=[A, B]),
     "clean": csv(CLEAN),
     "capitals": ("G.CSV", CLEAN.upper()),
     "Excel": csv("\ufeff" + CLEAN.replace("\n", "\r\n")),
@@ -110,6 +119,10 @@ BY_ID = {
     "no header": csv(CLEAN.partition("\n")[2]),
     "savetxt": csv(saved(np.savetxt, np.c_[[7, 7, 3], X], delimiter=",", header="graph,a,b")),
     "remarks": csv("graph,element,e0,e1\n7,C,1.5,-2\n7,,3,4.25\n3,N,5,0.125\n"),
+    "a remark like a heading": csv(
+        ",id,kind,e0,e1\n0,7,molecule,1.5,-2\n1,7,molecule,3,4.25\n2,3,molecule,5,0.125\n"
+    ),
+    "two series": csv(CLEAN.replace("e0,e1", "mean1,spread1")),
     "apart": csv("graph,e0,e1\n7,1.5,-2\n3,5,0.125\n7,3,4.25\n"),
     "shuffled": csv("e10,Node,e2,graph\n4.25,10,3,7\n0.125,0,5,3\n-2,9,1.5,7\n"),
     "chosen": csv("k,y,e0,e1\n7,a,1.5,-2\n7,a,3,4.25\n3,b,5,.125", "--id-column=K", "--columns=e*"),
@@ -138,6 +151,7 @@ FAULTS = {
     "graph 3: row 2 has width 1, but the first has 2": parquet(id=[3], x=[[[1, 2], [3]]]),
     "graph 3: row 2 has width 0, but the first has 2": parquet(id=[3, 4, 3], x=[*A, None]),
     "row 2 has null for its graph's id": parquet(id=[1, None], x=[A, B]),
+    "pandas' index 'id' has 2 ids, for 1 rows": parquet(range_index("id"), x=[A]),
     "choose one of 'a', 'b' with --columns": parquet(a=[A], b=[B]),
     "column 'e0' is string": parquet(id=[1], e0=["1"]),
     "line 3: graph 7: row 2, column 2 (e1) is '#N/A', not": csv(CLEAN.replace("4.25", "#N/A")),
@@ -150,6 +164,9 @@ FAULTS = {
     "'1.234' on line 2 has a point and '0,5' on line 3": csv("id;x\n1;1.234\n1;0,5"),
     "'1,234' on line 2 could mark decimals or thousands": csv('id,x\n1,"1,234"\n1,5'),
     "'label' may not be part of the embedding": csv("graph,label,e0\n1,0,2"),
+    "'pIC50' may not be part of the embedding": csv("graph,pIC50,e0,e1\n1,6.5,2,3"),
+    "none of 'key', 'kind', 'e0' says which graph": csv("key,kind,e0\n7,molecule,1.5\n3,salt,2"),
+    "line 2: field 4, 'compound', is under no heading": csv("graph,e0,e1\n1,7,8,compound"),
     "2 columns named 'e0'": csv("graph,e0,e0\n1,0,2"),
     "each of 'user_id', 'id' could name the graph": csv("user_id,id,e0\n1,0,2"),
     "none of 'e0', 'e1' says which graph": csv("Title\ne0,e1\n1,2"),

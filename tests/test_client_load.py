@@ -71,6 +71,7 @@ def test_graphs_of_any_size_and_width_may_share_one_buffer(db):
         ([A, [[1, 2, 3]]], {}, 'graph 1 has width 3, but "g" has width 2'),
         ([A, [[1, 2], [3]]], {}, "graph 1: .*inhomogeneous"),
         ([A, [["1", "2"]]], {}, "graph 1: expected real numbers"),
+        ([A, np.ma.masked_equal(X, X[0, 0])], {}, "graph 1: .*masked values"),
         ([None], {}, 'the width of "g" is unknown'),
         (X, {}, "needs ptr or batch"),
         (X, {"ptr": [0, 2]}, "ptr must run from 0 to 3, the rows of x, but it runs from 0 to 2"),

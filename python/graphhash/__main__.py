@@ -20,7 +20,7 @@ def parse_options() -> argparse.Namespace:
     add("--table", required=True, metavar="NAME", help="table or schema.table; created if absent")
     add("--dsn", default="", help="connection string or URL (default: PGHOST, PGDATABASE, ...)")
     add("--id-column", metavar="NAME", help="CSV, Parquet: the column that names each row's graph")
-    add("--columns", nargs="+", metavar="NAME", help="CSV, Parquet: the embedding's, such as 'e*'")
+    add("--columns", nargs="+", metavar="NAME", help="CSV, Parquet: the value columns, as 'e*'")
     add("--encoding", default="utf-8-sig", help="CSV: the text's encoding (default: UTF-8)")
     return cli.parse_args()
 

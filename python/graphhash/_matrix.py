@@ -27,6 +27,8 @@ def as_array(value: ArrayLike) -> Array:
         if value.is_floating_point() and value.element_size() < 4:
             value = value.float()  # NumPy has no bfloat16
         return value.numpy(force=True)
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        raise ValueError("the array has masked values: fill them, or leave their rows out")
     return np.asarray(value)
 
 

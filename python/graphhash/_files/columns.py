@@ -97,13 +97,17 @@ def _chosen(names: list[str], candidates: list[int], patterns: list[str]) -> lis
 
 
 def _implied(names: list[str], candidates: list[int], texts: Sequence[int]) -> list[int]:
-    """All the candidates, unless one stands out, as a label would beside e0, e1 and e2."""
-    odd = [at for at in candidates if not NUMBERED.fullmatch(plain(names[at]))]
-    if len(odd) == len(candidates):
+    """All the candidates, unless one stands out, as label or pIC50 would beside e0, e1 and e2."""
+    stems = {at: match[1] for at in candidates if (match := NUMBERED.fullmatch(plain(names[at])))}
+    odd = [at for at in candidates if at not in stems]
+    if not stems:
         odd = [at for at in odd if graph_columns([names[at]], Choice()) or _is_label(names[at])]
     else:
         remarks = set(odd) & set(texts)
         odd, candidates = ([at for at in ats if at not in remarks] for ats in (odd, candidates))
+        series = Counter(stems.values())
+        longest = max(series.values())
+        odd += [at for at, stem in stems.items() if series[stem] < longest]
     if odd:
         raise ValueError(
             f"{_listed([names[at] for at in odd])} may not be part of the embedding;"

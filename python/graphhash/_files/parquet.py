@@ -38,6 +38,9 @@ def _read(file: Any, choice: Choice, nodes: Nodes) -> Graphs:
     depths = list(map(_depth, types))
     lists = [at for at, depth in enumerate(depths) if depth]
     texts = [at for at, depth in enumerate(depths) if depth is None]
+    for name in _range_indexes(file):
+        if len(names) in columns.graph_columns([*names, name], choice, lists):
+            names = [*names, name]
     roles = columns.assign(names, choice, lists, texts)
     values = [names[at] for at in roles.values]
     for at in roles.values:
@@ -72,7 +75,23 @@ def _batches(file: Any, names: list[str], rows: int) -> Iterator[Any]:
         yield from file.iter_batches(rows, [group], names, use_threads=False)
 
 
+def _range_indexes(file: Any) -> dict[str, range]:
+    """pandas saves an index of evenly spaced integers as a note, and not as a column."""
+    indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    return {
+        str(index["name"] or ""): range(index["start"], index["stop"], index["step"])
+        for index in indexes
+        if isinstance(index, dict)
+    }
+
+
 def _ids(file: Any, name: str) -> Iterator[Any]:
+    if name not in file.schema_arrow.names:
+        ids, rows = _range_indexes(file)[name], file.metadata.num_rows
+        if len(ids) != rows:
+            raise ValueError(f"pandas' index {name!r} has {len(ids)} ids, for {rows} rows")
+        yield from ids
+        return
     cells = (id for batch in _batches(file, [name], NODES_AT_ONCE) for id in batch[0].to_pylist())
     for row, id in enumerate(cells, 1):
         if isinstance(id, float) and id.is_integer():

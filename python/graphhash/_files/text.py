@@ -72,6 +72,9 @@ def _find_layout(top: list[str], choice: Choice) -> Layout:
     rows.sort(key=lambda row: -_filled(row[2]))
     for separator, number, names in rows:
         if _filled(names) > 1 and columns.graph_columns(names, choice):
+            above = islice(_split(top, separator), number)
+            if _has_values(names) and any(_filled(cells) > 1 for cells in above):
+                continue  # data, in which a remark such as "molecule" looks like a heading
             first = next(filter(_filled, islice(_split(top, separator), number + 1, None)), [])
             texts = [at for at, cell in enumerate(first) if cell.strip() and not _is_number(cell)]
             return Layout(separator, number + 1, names, columns.assign(names, choice, texts=texts))
@@ -100,6 +103,12 @@ def _split(lines: list[str], separator: str) -> Iterator[list[str]]:
 
 def _filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
+
+
+def _has_values(cells: list[str]) -> bool:
+    """Whether a row has any numbers but those with which pandas names columns."""
+    numbers = sorted(float(cell.replace(",", ".")) for cell in cells if _is_number(cell))
+    return all(numbers != list(range(first, first + len(numbers))) for first in (0, 1))
 
 
 def _is_number(cell: str) -> bool:
