@@ -50,3 +50,6 @@ def test_the_reference(run_page, db):
     assert page["same"].tolist() == page["x"].tolist()
     assert list(stored(db, "graphs")) == [0, 1, 2, 3, 4, 5, 100]
     assert sorted(page["ids"]) == [0, 2, 100]
+    assert page["distances"].shape == (2, 3)
+    assert page["nodes"].grad.any()
+    assert page["encoder"].weight.grad.any()

@@ -9,7 +9,6 @@ from spaces import close_to, related
 
 import graphhash
 from graphhash.torch import NSALoss
-from harness.installation import PROJECT
 
 X, Y = related(41)
 CROSS = np.float32([[3, 4], [-3, -4], [4, -3], [-4, 3], [1, 0], [-1, 0], [0, 0]])
@@ -92,9 +91,3 @@ def test_half_precision_is_computed_in_single():
 def test_bad_input_is_named(options, x, y, message):
     with pytest.raises(ValueError, match=message):
         NSALoss(**options)(torch.tensor(x), torch.tensor(y))
-
-
-def test_the_manuals_example_reaches_the_encoder():
-    section = (PROJECT / "docs/papers.md").read_text().split("### NSALoss")[1]
-    exec(section.split("```python")[1].split("```")[0], names := {})
-    assert names["encoder"].weight.grad.abs().sum() > 0

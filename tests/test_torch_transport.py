@@ -9,7 +9,6 @@ from torch_geometric.utils import to_dense_batch
 
 import graphhash
 from graphhash.torch import TransportDistance
-from harness.installation import PROJECT
 
 COSTS = [(1, 1), (0, 1), (1, 0), (0.3, 2.5), (1e-3, 1e3)]
 
@@ -81,14 +80,6 @@ def test_the_gradient_of_a_broadcast_batch_is_right_and_leaves_padding_alone():
         return TransportDistance(0.5, 2)(graph, query, graph_mask, query_mask[:, None])
 
     assert torch.autograd.gradcheck(distances, inputs)
-
-
-def test_the_example_in_the_docs_gives_all_pairs_and_a_gradient():
-    _, section = (PROJECT / "docs/papers.md").read_text().split("### TransportDistance")
-    code, *_ = section.partition("```python")[2].partition("```")
-    exec(code, defined := {})
-    assert defined["distances"].shape == (2, 3)
-    assert defined["nodes"].grad.any()
 
 
 def test_empty_batches_and_half_precision():
