@@ -17,4 +17,6 @@ def start_python(server, db, *arguments):
     path = os.pathsep.join(filter(None, [str(PROJECT / "python"), os.getenv("PYTHONPATH")]))
     environment = server.environment() | {"PGDATABASE": db.info.dbname, "PYTHONPATH": path}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([sys.executable, *map(str, arguments)], env=environment, **pipes)
+    # Tests that a shell runs in the background would pass on its deafness to Ctrl-C.
+    command = ["env", "--default-signal=INT", sys.executable, *map(str, arguments)]
+    return subprocess.Popen(command, env=environment, **pipes)
