@@ -1,6 +1,7 @@
 """graphhash beside the other ways to search, each at its best."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from numpy.testing import assert_equal
 from psycopg import sql
@@ -15,6 +16,8 @@ from harness.progress import announce
 
 TARGETS = {"edit": 20, "subgraph": 5, "wide": 3}
 BUILD_TARGET = 5
+ROUNDS = 5
+APPROXIMATE = "graphhash, approximate"
 EXACT, SCAN, HNSW, FAISS = "graphhash, exact", "compiled scan", "pgvector HNSW", "FAISS votes"
 FOURIER = {"Fourier hash": sql.SQL("hash = 'fourier'")}
 FOURIER_SUBGRAPH = {"Fourier hash, insert_cost = 0": sql.SQL("hash = 'fourier', insert_cost = 0")}
@@ -48,7 +51,9 @@ def introduce(rig: Rig, version: str) -> None:
         f"""Top {K} of {rig.graphs:,} graphs, for {rig.queries} queries. Recall counts ties, and is
         against graphhash's exact answers, which the compiled scan confirmed. Each method is swept
         on these same queries, and shown at its quickest setting with recall {GOAL}, or else at its
-        highest recall. A sweep ends once it is slower than the compiled scan.
+        highest recall. A sweep ends once it is slower than the compiled scan. The machine's speed
+        drifts, so all but the Fourier hash are then timed in turn at those settings, {ROUNDS} times
+        over, and the middle round of each is shown.
 
         The peers rerank in the client, in C (`{" ".join(compiled.FLAGS)}`), from matrices that are
         already in its memory. The rerank has every core, and drops a pair once a lower bound rules
@@ -66,6 +71,7 @@ class Race:
     def __init__(self, shared: Shared) -> None:
         self.shared, self.workload = shared, shared.table.workload
         self.points: dict[str, list[Point]] = {}
+        self.best: dict[str, Point] = {}
         self.rows: dict[str, report.Column] = {}
 
     def run(self, ours: Sequence[Connection], theirs: Sequence[Connection]) -> report.Column:
@@ -73,12 +79,13 @@ class Race:
         graphhash = candidates.Graphhash(ours, self.shared.table)
         corpus = compiled.Corpus(self.workload)
         self.enter_exact(EXACT, graphhash, candidates.EXACT)
-        self.enter_exact(SCAN, compiled.Scan(corpus), {})
-        self.enter("graphhash, approximate", graphhash)
+        self.enter_exact(SCAN, scan := compiled.Scan(corpus), {})
+        self.enter(APPROXIMATE, graphhash)
         self.enter_fourier(ours)
         hnsw = pgvector.Pooled(theirs, corpus)
         self.enter(HNSW, hnsw)
-        self.enter(FAISS, votes.Votes(corpus))
+        self.enter(FAISS, faiss := votes.Votes(corpus))
+        self.final({EXACT: graphhash, SCAN: scan, APPROXIMATE: graphhash, HNSW: hnsw, FAISS: faiss})
         loop = f"{scipy_loop.estimate(self.workload) * 1000:,.0f} ms"
         self.rows["SciPy loop"] = {"recall": f"{1:.3f}", "one client": loop}
         return self.verdicts(hnsw.build_seconds)
@@ -89,13 +96,14 @@ class Race:
         truth.check_rows(self.workload, run.answers)
         recall = truth.recall(run.answers, self.shared.exact)
         assert_equal([recall, truth.recall(self.shared.exact, run.answers)], [1, 1])
-        self.record(name, method, [Point(setting, recall, run)])
+        point = Point(setting, recall, run)
+        self.record(name, method, [point], point)
 
     def enter(self, name: str, method: Method) -> None:
         announce(f"Sweeping: {name} ({self.workload.name})")
         patience = self.points[SCAN][0].seconds
         points = Sweep(self.workload, self.shared.exact, patience).points(method)
-        self.record(name, method, points)
+        self.record(name, method, points, sweep.best(points))
 
     def enter_fourier(self, connections: Sequence[Connection]) -> None:
         """On a copy of the table, where the planner has no other index to choose."""
@@ -109,10 +117,22 @@ class Race:
             table.drop_index(db)
         db.execute(sql.SQL("DROP TABLE {}").format(table.identifier))
 
-    def record(self, name: str, method: Method, points: list[Point]) -> None:
-        best = sweep.best(points)
+    def final(self, methods: dict[str, Method]) -> None:
+        announce(f"Timing all in turn ({self.workload.name})")
+        runs: dict[str, list[timing.Run]] = {name: [] for name in methods}
+        for _ in range(ROUNDS):
+            for name, method in methods.items():
+                [client] = method.clients(self.best[name].setting, 1)
+                runs[name].append(timing.run(client, self.workload.queries))
+        for name, method in methods.items():
+            first = self.best[name]
+            best = replace(first, run=sorted(runs[name], key=lambda run: run.median)[ROUNDS // 2])
+            points = [best if point is first else point for point in self.points[name]]
+            self.record(name, method, points, best)
+
+    def record(self, name: str, method: Method, points: list[Point], best: Point) -> None:
         together = timing.run_together(method.clients(best.setting, 2), self.workload.queries)
-        self.points[name] = points
+        self.points[name], self.best[name] = points, best
         self.rows[name] = {
             "recall": f"{best.recall:.3f}",
             "one client": report.spread(best.run.seconds),
@@ -122,7 +142,7 @@ class Race:
         }
 
     def verdicts(self, hnsw_seconds: float) -> report.Column:
-        best = {name: sweep.best(points) for name, points in self.points.items()}
+        best = self.best
         qualified = [name for name in (HNSW, FAISS, SCAN) if best[name].recall >= GOAL]
         fastest = min(qualified, key=lambda name: best[name].seconds)
         speedup, build = best[fastest].seconds / best[EXACT].seconds, self.shared.build_seconds

@@ -5,6 +5,8 @@ use std::num::NonZeroU32;
 /// For each candidate, the copies and the signatures from which it is chosen.
 const COPIES: u64 = 16;
 const SIGNATURES: u64 = 512;
+/// Few searches read all the copies that they may, and queueing a row has its price.
+const QUEUED: u64 = 3;
 
 #[derive(Clone, Copy)]
 pub(super) struct Work {
@@ -29,9 +31,9 @@ impl Budget {
         self.0.unwrap_or(u64::MAX)
     }
 
-    /// The copies that an approximate search may read; 0 if it is exact.
-    pub fn copies(&self) -> u64 {
-        COPIES * self.0.unwrap_or(0)
+    /// The rows that an approximate search should have queued to choose from; 0 if it is exact.
+    pub fn choice(&self) -> u64 {
+        QUEUED * self.0.unwrap_or(0)
     }
 
     /// The stages' lowest bounds, with infinity for each that has had its share.

@@ -251,7 +251,7 @@ impl Search {
         let (found, counters) = (&mut self.found, &mut self.counters);
         match &mut self.source {
             Source::Sorted(buckets) => {
-                buckets.read_next(index, self.budget.copies(), found, counters)
+                buckets.read_next(index, self.budget.choice(), found, counters)
             }
             Source::Fourier(tables) => {
                 tables.advance(index, self.budget.allowed(), found, counters)
