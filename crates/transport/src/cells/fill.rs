@@ -3,8 +3,9 @@
 use ndarray::ArrayView2;
 use pulp::{Simd, WithSimd};
 
-use super::table::{Row, Table};
-use super::{Codebook, MAX_NODES, MAX_VALUE, Reach, record_floats};
+use super::rows::{self, Row};
+use super::table::Table;
+use super::{MAX_NODES, MAX_VALUE, Reach, record_floats};
 use crate::bytes::BLOCK;
 use crate::{Costs, Isa};
 
@@ -17,6 +18,8 @@ const GRACE: f32 = 1.0 / 16.0;
 pub struct TableBuilder {
     table: Table,
     width: usize,
+    /// The cells so far.
+    cells: usize,
     /// For each coordinate, its value in each lane.
     values: Vec<Lanes>,
     /// For each lane, the terms of its costs that do not depend on the centre, in steps.
@@ -53,10 +56,9 @@ impl TableBuilder {
             |code: usize| (Reach(code as u8).distance() / step * 1.001 - GRACE).ceil() as u8;
         let reaches = Box::new(std::array::from_fn(|code| u32::from(steps(code)) * 0x0101_0101));
 
-        // Growing them would copy them, and memory that is never touched costs nothing.
-        let blocks = (0..count).map(|_| Vec::with_capacity(Codebook::MAX_CELLS)).collect();
+        let blocks = (0..count).map(|_| rows::take()).collect();
         let table = Table { isa, costs, asked, step, blocks, reaches };
-        let mut builder = Self { table, width, values, offsets };
+        let mut builder = Self { table, width, cells: 0, values, offsets };
         builder.add(&vec![0.0; record_floats(width)]);
         Some(builder)
     }
@@ -64,12 +66,10 @@ impl TableBuilder {
     /// Adds the next centres, whose records are laid end to end.
     pub fn add(&mut self, records: &[f32]) {
         self.table.isa.run(Add(self, records));
+        self.cells += records.len() / record_floats(self.width);
     }
 
-    pub fn finish(mut self) -> Table {
-        for cells in &mut self.table.blocks {
-            cells.resize(cells.len().next_power_of_two(), Row([0; BLOCK]));
-        }
+    pub fn finish(self) -> Table {
         self.table
     }
 }
@@ -98,9 +98,10 @@ impl WithSimd for Add<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self(TableBuilder { table, width, values, offsets }, records) = self;
+        let Self(TableBuilder { table, width, cells: first, values, offsets }, records) = self;
         let blocks = table.blocks.iter_mut().zip(values.chunks_exact(*width)).zip(&*offsets);
         for (number, ((cells, values), offsets)) in blocks.enumerate() {
+            let cells = &mut cells[*first..];
             let block = Filling { costs: table.costs, step: table.step, values, offsets, cells };
             match table.asked - number * BLOCK {
                 ..16 => block.fill::<S, 16>(simd, records),
@@ -116,7 +117,7 @@ struct Filling<'a> {
     step: f32,
     values: &'a [Lanes],
     offsets: &'a Lanes,
-    cells: &'a mut Vec<Row>,
+    cells: &'a mut [Row],
 }
 
 impl Filling<'_> {
@@ -127,7 +128,7 @@ impl Filling<'_> {
         let (insert, delete) = (self.costs.insert as f32, self.costs.delete as f32);
         let (width, per_step) = (self.values.len(), self.step.recip());
         let floats = record_floats(width);
-        for two in records.chunks(2 * floats) {
+        for (two, cells) in records.chunks(2 * floats).zip(self.cells.chunks_mut(2)) {
             let centres = [&two[..floats], &two[two.len() - floats..]];
             let mut sums = [[0.0; USED]; 2];
             for ((values, &a), &b) in self.values.iter().zip(&centres[0][2..]).zip(&centres[1][2..])
@@ -139,14 +140,14 @@ impl Filling<'_> {
                     }
                 }
             }
-            for (sums, centre) in sums.iter().zip(two.chunks_exact(floats)) {
+            for ((sums, centre), row) in sums.iter().zip(two.chunks_exact(floats)).zip(cells) {
                 let own = (delete * centre[0] + rounding(width) * centre[1]) * per_step;
                 let factor = (insert + delete) * per_step;
                 let mut cell = [255; BLOCK];
                 for lane in 0..USED {
                     cell[lane] = round_down(sums[lane] * factor - own + self.offsets[lane]);
                 }
-                self.cells.push(Row(cell));
+                *row = Row(cell);
             }
         }
     }

@@ -10,6 +10,7 @@
 
 mod codebook;
 mod fill;
+mod rows;
 mod table;
 
 use bytemuck::{Pod, Zeroable};

@@ -4,6 +4,7 @@
 //! the least that remains for each graph node. The third is the cheapest assignment. Costs are
 //! bytes, a query node in each lane, rounded down.
 
+use super::rows::{self, Rows};
 use super::{MAX_NODES, NodeCell, Reach};
 use crate::bytes::{BLOCK, Block, Bytes, Portable, WithBytes};
 use crate::{Costs, Isa, Workspace};
@@ -13,11 +14,6 @@ const MAX_BLOCKS: usize = (MAX_NODES + 1) / BLOCK;
 /// Padding is at the origin.
 const PADDING: NodeCell = NodeCell { cell: 0, gap: Reach(0), excess: Reach(0) };
 
-/// A cell's costs, within one cache line.
-#[derive(Clone, Copy)]
-#[repr(align(32))]
-pub(super) struct Row(pub Block);
-
 /// Bounds are in [`Costs::unit`]s. They mean nothing for a graph with a cell newer than the table.
 pub struct Table {
     pub(super) isa: Isa,
@@ -25,8 +21,8 @@ pub struct Table {
     /// The query's nodes. The next lane is its padding, and any after that cost 255.
     pub(super) asked: usize,
     pub(super) step: f32,
-    /// For each [`BLOCK`] lanes, the costs of each cell, and zeros up to a power of two.
-    pub(super) blocks: Vec<Vec<Row>>,
+    /// For each [`BLOCK`] lanes, the costs of each cell.
+    pub(super) blocks: Vec<Box<Rows>>,
     /// Each reach in steps, four times over.
     pub(super) reaches: Box<[u32; 256]>,
 }
@@ -54,7 +50,7 @@ impl Table {
     /// The tightest bound, which takes microseconds. There must be cells.
     pub fn bound_by_assignment(&self, graph: &[NodeCell], workspace: &mut Workspace) -> f64 {
         let mut costs = Vec::with_capacity((graph.len() + 1) * self.blocks.len());
-        for &node in graph.iter().chain([&PADDING]) {
+        for node in graph.iter().chain([&PADDING]) {
             costs.extend(self.blocks.iter().map(|cells| match self.costs.is_containment() {
                 true => self.costs::<true>(Portable, cells, node),
                 false => self.costs::<false>(Portable, cells, node),
@@ -72,9 +68,9 @@ impl Table {
     /// A node's costs in one block of lanes. A cost changes by no more than the node moves, and
     /// in containment it falls only as the node rises.
     #[inline(always)]
-    fn costs<const EXCESS: bool>(&self, bytes: impl Bytes, cells: &[Row], node: NodeCell) -> Block {
+    fn costs<const EXCESS: bool>(&self, bytes: impl Bytes, cells: &Rows, node: &NodeCell) -> Block {
         let reach = self.reaches[usize::from(if EXCESS { node.excess.0 } else { node.gap.0 })];
-        let row = cells[usize::from(node.cell) & (cells.len() - 1)];
+        let row = cells[usize::from(node.cell)];
         bytes.saturating_sub(row.0, bytemuck::cast([reach; 8]))
     }
 
@@ -84,13 +80,19 @@ impl Table {
         &self,
         bytes: impl Bytes,
         number: usize,
-        cells: &[Row],
+        cells: &Rows,
         graph: &[NodeCell],
     ) -> (Block, u64) {
         let origin = cells[0].0;
         let mut least = if graph.len() < self.asked { origin } else { [255; BLOCK] };
-        for &node in graph {
-            least = bytes.lesser(least, self.costs::<EXCESS>(bytes, cells, node));
+        // Two at a time halves the loop's own instructions. The last may be taken twice.
+        for [a, b] in graph.as_chunks().0 {
+            let (a, b) =
+                (self.costs::<EXCESS>(bytes, cells, a), self.costs::<EXCESS>(bytes, cells, b));
+            least = bytes.lesser(least, bytes.lesser(a, b));
+        }
+        if let Some(last) = graph.last() {
+            least = bytes.lesser(least, self.costs::<EXCESS>(bytes, cells, last));
         }
         let nodes = (self.asked - number * BLOCK).min(BLOCK);
         let counted = bytes.lesser(least, first_lanes(nodes));
@@ -112,7 +114,7 @@ impl Table {
 
     /// The sum of all the minima of the padded cost matrix.
     #[inline(always)]
-    fn all_minima(&self, bytes: impl Bytes, table: &[Vec<Row>], graph: &[NodeCell]) -> u64 {
+    fn all_minima(&self, bytes: impl Bytes, table: &[Box<Rows>], graph: &[NodeCell]) -> u64 {
         let lanes = self.asked + usize::from(self.asked < graph.len());
         // Each block's least costs, and 255 in its unused lanes.
         let (mut total, mut blocks) = (0, [([0; BLOCK], [0; BLOCK]); MAX_BLOCKS]);
@@ -121,11 +123,11 @@ impl Table {
             let used = first_lanes((lanes - number * BLOCK).min(BLOCK));
             (total, *block) = (total + sum, (least, bytes.saturating_sub([255; BLOCK], used)));
         }
-        for &node in graph {
+        for node in graph {
             total += self.remainder(bytes, table, &blocks, node);
         }
         let padding = self.asked.saturating_sub(graph.len()) as u64;
-        total + padding * self.remainder(bytes, table, &blocks, PADDING)
+        total + padding * self.remainder(bytes, table, &blocks, &PADDING)
     }
 
     /// The least that remains of a node's costs.
@@ -133,9 +135,9 @@ impl Table {
     fn remainder(
         &self,
         bytes: impl Bytes,
-        table: &[Vec<Row>],
+        table: &[Box<Rows>],
         blocks: &[(Block, Block)],
-        node: NodeCell,
+        node: &NodeCell,
     ) -> u64 {
         let mut remainders = [255; BLOCK];
         for (cells, &(least, unused)) in table.iter().zip(blocks) {
@@ -148,6 +150,12 @@ impl Table {
     /// The operator's sums may fall 4e-6 short of the true distance.
     fn safe_step(&self) -> f64 {
         f64::from(self.step) * (1.0 - 1e-5)
+    }
+}
+
+impl Drop for Table {
+    fn drop(&mut self) {
+        rows::give_back(&mut self.blocks);
     }
 }
 
