@@ -6,7 +6,7 @@
 # make example-NAME DATA=FOLDER   run examples/NAME.py: see docs/papers.md
 # make test       run the Rust tests, then the SQL tests on a private server
 # make lint       check formatting, lints and types
-# make bench      measure speed and check the answers; takes about 20 minutes
+# make bench      measure speed and check the answers; takes about 25 minutes
 # make test-gpu   test the kernels on a real GPU, and make bench-gpu times them: see docs/gpu.md
 # make soak       run the crash and load tests for CRASHES kills and LOAD_SECONDS
 # make fuzz       fuzz the matrix readers and the index's pages, for FUZZ_SECONDS each
