@@ -1,15 +1,18 @@
-# make            build the library for the PostgreSQL that PG_CONFIG names
+# make            build the library for the PostgreSQL that PG_CONFIG names; GPU=no leaves the GPU out
 # make install    install it there, under DESTDIR if that is set
 # make package    build a .deb for it and the Python client's wheel, in build/dist
 # make demo       search 50,000 molecules on a throwaway server
 # make psql       open a prompt on the demo's data
 # make example-NAME DATA=FOLDER   run examples/NAME.py: see docs/papers.md
 # make test       run the Rust tests, then the SQL tests on a private server
+# make test-all   those, and the tests that need PyTorch (5 GB), NVRTC or pgvector
 # make lint       check formatting, lints and types
-# make bench      measure speed and check the answers; takes about 25 minutes
+# make bench      measure speed and check the answers; takes about 45 minutes
+# make bench-against OTHER=FOLDER   time search, build and COPY beside another checkout's build
 # make test-gpu   test the kernels on a real GPU, and make bench-gpu times them: see docs/gpu.md
-# make soak       run the crash and load tests for CRASHES kills and LOAD_SECONDS
-# make fuzz       fuzz the matrix readers and the index's pages, for FUZZ_SECONDS each
+# make soak       run the crash and load tests for CRASHES kills and LOAD_SECONDS, then starve a backend
+# make fuzz       fuzz the readers of matrices, graphs, models and index pages for FUZZ_SECONDS each
+# make record     record this version as a release, in tests/released: see docs/install.md
 # make clean      remove everything that make has made
 #
 # ARGS goes to pytest, an example or the benchmark: make test ARGS='-k vacuum'
@@ -20,8 +23,8 @@ VENV ?= build/venv
 CRASHES ?= 200
 LOAD_SECONDS ?= 1200
 FUZZ_SECONDS ?= 300
-export PG_CONFIG PYTHON
-demo psql bench bench-gpu: export PYTHONPATH = $(CURDIR)/python
+export PG_CONFIG PYTHON GPU
+demo psql bench bench-against bench-gpu: export PYTHONPATH = $(CURDIR)/python
 
 # Expanded late, since PostgreSQL may be installed only in the course of this run.
 PG_MAJOR = $(shell $(PG_CONFIG) --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/')
@@ -29,19 +32,22 @@ PG_CONFIG_H = $(shell $(PG_CONFIG) --includedir-server)/pg_config.h
 XLOCALE = $(if $(shell grep 'define HAVE_XLOCALE_H' '$(PG_CONFIG_H)'),CPATH='$(CURDIR)/scripts/include')
 CARGO = $(XLOCALE) PGRX_PG_CONFIG_PATH='$(shell command -v $(PG_CONFIG))' CARGO_TARGET_DIR=target cargo
 CARGO_FLAGS = --release --locked
-FEATURES = --no-default-features --features pg$(PG_MAJOR)
+WITHOUT_GPU = --no-default-features --features pg$(PG_MAJOR)
+FEATURES = $(WITHOUT_GPU) $(if $(filter no,$(GPU)),--package graphhash,--features gpu)
 
 LIBRARY = target/release/libgraphhash.so
 TRIALS = target/release/gpu-trials
-SOURCES = Cargo.toml Cargo.lock $(shell find src crates -type f)
-PEERS = $(if $(filter --no-peers --help,$(ARGS)),,build/pgvector/installed $(VENV)/peers-installed)
+SOURCES = Cargo.toml Cargo.lock build.rs $(shell find src crates -type f)
+PEERS = $(if $(filter --no-peers --help,$(ARGS)),,build/pgvector/installed build/cartridge/installed $(VENV)/peers-installed)
 # With PREBUILT=1 the GPU's targets build and download nothing, and use PYTHON as it is.
 GPU_TOOLS = $(if $(PREBUILT),,need-test $(TRIALS) $(VENV)/torch-installed $(VENV)/nvrtc-installed)
 GPU_PYTHON = $(if $(PREBUILT),$(PYTHON),$(VENV)/bin/python)
-FUZZERS = fuzz-text fuzz-binary fuzz-pages
+# The markers of the tests that only test-all runs. Those in tests/extras cannot even be imported.
+EXTRAS = torch or nvrtc or pgvector
+FUZZERS = fuzz-text fuzz-binary fuzz-graph-text fuzz-graph-stored fuzz-pages fuzz-model
 
 .PHONY: all install package deb wheel demo psql test lint bench soak fuzz $(FUZZERS) clean FORCE
-.PHONY: test-gpu bench-gpu trials
+.PHONY: bench-against test-gpu bench-gpu trials record test-all test-crates
 .NOTPARALLEL:
 
 all: $(LIBRARY)
@@ -57,10 +63,10 @@ $(TRIALS): $(LIBRARY)
 	$(CARGO) build $(CARGO_FLAGS) $(FEATURES) --workspace
 	@touch $@
 
-# Rewritten only when PG_CONFIG describes another PostgreSQL than last time.
+# Rewritten only when PG_CONFIG describes another PostgreSQL than last time, or GPU has changed.
 build/pg_config.txt: FORCE | need-build
 	@mkdir -p build
-	@$(PG_CONFIG) | cmp -s - $@ || $(PG_CONFIG) > $@
+	@($(PG_CONFIG); echo $(GPU)) | cmp -s - $@ || ($(PG_CONFIG); echo $(GPU)) > $@
 
 $(VENV)/installed: requirements.txt
 	$(PYTHON) -m venv $(VENV)
@@ -71,7 +77,7 @@ $(VENV)/peers-installed: bench/peers/requirements.txt $(VENV)/torch-installed
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
-$(VENV)/nvrtc-installed: crates/cuda/requirements.txt $(VENV)/installed
+$(VENV)/nvrtc-installed: crates/gpu/cuda/requirements.txt $(VENV)/installed
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
@@ -81,12 +87,20 @@ $(VENV)/torch-installed: examples/requirements.txt $(VENV)/installed
 	$(VENV)/bin/uv pip install --quiet --python $(VENV)/bin/python -r requirements.txt -r $<
 	@touch $@
 
-# pgvector runs on a server of its own, whichever PostgreSQL the library is built for.
-build/pgvector/installed:
-	@command -v micromamba >/dev/null || { echo 'The benchmark gets pgvector with micromamba:' \
+# Each of these peers runs on a server of its own, whichever PostgreSQL the library is built for.
+build/pgvector/installed: PACKAGES = postgresql=18 pgvector=0.8.1
+build/cartridge/installed: PACKAGES = rdkit-postgresql=2024.09
+build/pgvector/installed build/cartridge/installed:
+	@command -v micromamba >/dev/null || { echo 'The benchmark gets its peers with micromamba:' \
 		'install that (see mamba.readthedocs.io), or add --no-peers to ARGS.' >&2; exit 1; }
 	micromamba create --quiet --yes --prefix '$(CURDIR)/$(@D)' --override-channels \
-		--channel conda-forge postgresql=18 pgvector=0.8.1
+		--channel conda-forge $(PACKAGES)
+	@touch $@
+
+# For the tests, pgvector must be in the same server as graphhash.
+build/vector/installed: scripts/pgvector build/pg_config.txt
+	rm -rf $(@D)
+	scripts/pgvector $(@D)
 	@touch $@
 
 build/tools/bin/cargo-fuzz:
@@ -118,9 +132,18 @@ psql: need-run $(LIBRARY) $(VENV)/installed
 example-%: need-run $(LIBRARY) $(VENV)/torch-installed
 	@PYTHONPATH=python $(VENV)/bin/python -m examples.$* $(if $(DATA),--data='$(DATA)') $(ARGS)
 
-test: need-test $(TRIALS) $(VENV)/torch-installed $(VENV)/nvrtc-installed
-	$(CARGO) test $(CARGO_FLAGS) --workspace --exclude graphhash
-	$(VENV)/bin/pytest $(ARGS)
+test-crates: need-test
+	$(CARGO) test --profile checked --locked --workspace --exclude graphhash
+
+test: test-crates $(TRIALS) $(VENV)/installed
+	$(VENV)/bin/pytest --ignore=tests/extras -m 'not ($(EXTRAS))' $(ARGS)
+
+# "make test test-all" runs each test once.
+test-all: test-crates $(TRIALS) $(VENV)/torch-installed $(VENV)/nvrtc-installed build/vector/installed
+	$(VENV)/bin/pytest $(if $(filter test,$(MAKECMDGOALS)),-m '$(EXTRAS)') $(ARGS)
+
+record: need-run $(LIBRARY) $(VENV)/torch-installed
+	PYTHONPATH='$(CURDIR)/tests:$(CURDIR)/python' $(VENV)/bin/python -m releases
 
 test-gpu: $(GPU_TOOLS)
 	$(GPU_PYTHON) -m pytest --gpu --exitfirst tests/test_gpu_kernels.py tests/test_gpu_answers.py $(ARGS)
@@ -132,23 +155,30 @@ lint: need-lint $(VENV)/torch-installed
 	cargo fmt --all --check
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	$(CARGO) clippy $(CARGO_FLAGS) $(FEATURES) --workspace --all-targets -- -D warnings
+	$(CARGO) clippy $(CARGO_FLAGS) $(WITHOUT_GPU) --package graphhash -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
-	$(VENV)/bin/clang-format --dry-run --Werror crates/cuda/kernels/* crates/cuda-trials/emulator/*
-	shellcheck .ci/run scripts/deb scripts/install scripts/prerequisites
+	$(VENV)/bin/clang-format --dry-run --Werror crates/gpu/cuda/kernels/* crates/gpu/trials/emulator/*
+	shellcheck .ci/run scripts/deb scripts/install scripts/pgvector scripts/prerequisites
 
 # OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE would hold the peers to slower kernels.
 bench: need-run $(LIBRARY) $(VENV)/torch-installed $(PEERS)
 	@$(if $(PEERS),env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE) $(VENV)/bin/python -m bench $(ARGS)
 
+bench-against: need-run $(LIBRARY) $(VENV)/installed
+	@$(VENV)/bin/python -m bench.against '$(OTHER)' $(ARGS)
+
 soak: need-run $(LIBRARY) $(VENV)/installed
 	$(VENV)/bin/pytest --capture=no tests/test_live_*.py \
 		--crashes=$(CRASHES) --load-seconds=$(LOAD_SECONDS) $(ARGS)
+	$(VENV)/bin/pytest tests/test_out_of_memory.py --memory-step=1.13
 
 fuzz: $(FUZZERS)
 
 fuzz-text: FUZZ_OPTIONS = -dict=fuzz/text.dict
+fuzz-graph-text: FUZZ_OPTIONS = -dict=fuzz/graph.dict -max_len=400
+fuzz-graph-stored: FUZZ_OPTIONS = -max_len=100
 fuzz-pages: FUZZ_OPTIONS = -len_control=0 -max_len=64
 
 # Overflow checks are on. A sanitizer would need nightly Rust.

@@ -10,7 +10,11 @@ from pathlib import Path
 
 from bench import (
     client,
+    containment,
     distance,
+    edit_bounds,
+    edits,
+    embeddings,
     loading,
     nsa,
     plans,
@@ -26,6 +30,11 @@ from bench.rig import MAX_WAL_SIZE, SHARED, Rig, server
 from harness import Installation
 
 SUITES = {
+    "containment": containment.run,
+    "containment-scale": containment.run_at_scale,
+    "edits": edits.run,
+    "edit-bounds": edit_bounds.run,
+    "embeddings": embeddings.run,
     "distance": distance.run,
     "search": search.run,
     "peers": race.run,
@@ -37,7 +46,7 @@ SUITES = {
     "shards": shards.run,
     "nsa": nsa.run,
 }
-NEED_PEERS = {"peers", "loading"}
+NEED_PEERS = {"containment", "peers", "loading"}
 
 
 def positive(text: str) -> int:
@@ -51,7 +60,7 @@ def parse_options() -> argparse.Namespace:
     cli = argparse.ArgumentParser("python -m bench", description=__doc__, formatter_class=formatter)
     add, names = cli.add_argument, workloads.NAMES
     add("--suites", nargs="+", choices=SUITES, default=list(SUITES), help="what to measure")
-    add("--no-peers", action="store_true", help="leave out the suites that need pgvector or FAISS")
+    add("--no-peers", action="store_true", help="leave out the suites that need another product")
     add("--workloads", nargs="+", choices=names, default=names, help="what to measure it on")
     add("--graphs", type=positive, default=100_000, help="size of each corpus")
     add("--scale-graphs", type=positive, default=1_000_000, help="the same in the scale suite")
@@ -60,6 +69,9 @@ def parse_options() -> argparse.Namespace:
     add("--points", type=positive, default=20_000, help="size of NSA's clouds")
     add("--table-rows", type=positive, default=1_000_000, help="size of the estimate's tables")
     add("--shared-buffers", default="5GB", help="must hold the tables and their indexes")
+    add("--zinc", type=Path, help="RDKit's folder Regress/Data, for its molecules and queries")
+    add("--astar", type=Path, help="AStar-BMao's program, to time edit distance beside")
+    add("--corpora", type=Path, nargs="+", default=[], help="more files of graphs, one a line")
     add("--plot", type=Path, default="build/recall.svg", help="where the peers suite draws")
     return cli.parse_args()
 

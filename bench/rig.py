@@ -33,6 +33,9 @@ class Rig:
     query_seed: int
     points: int
     table_rows: int
+    zinc: Path | None
+    astar: Path | None
+    corpora: list[Path]
     plot: Path
 
     @contextmanager

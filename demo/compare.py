@@ -3,7 +3,7 @@
 from psycopg import sql
 
 from demo import show
-from demo.chemistry import atom_names
+from demo.database import atom_names
 from harness import Connection
 from harness.queries import timed
 
@@ -36,6 +36,6 @@ def models(db: Connection) -> None:
     db.execute(VIEWS)
     show.statement(db, MOVED, [])
     rows, seconds = timed(db, MOVED)
-    named = [(number, smiles, nsa, atom_names(smiles)[node]) for number, smiles, nsa, node in rows]
+    named = [(n, smiles, nsa, atom_names(db, smiles)[node]) for n, smiles, nsa, node in rows]
     show.table(["id", "smiles", "nsa", "atom that moved most"], named)
     show.block(f"{seconds:.1f} s")

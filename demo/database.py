@@ -1,67 +1,52 @@
-"""The demo's tables: the same molecules under two models, and some things to search for."""
+"""The demo's table of molecules, and some things to search for."""
 
 import lzma
+import time
 
 from psycopg import sql
 
-import graphhash
-from bench import molecules
+from demo import show
 from harness import Connection
-from harness.progress import announce, progress
+from harness.installation import PROJECT
+from harness.queries import timed
 
+SMILES = PROJECT / "bench/data/moses-50000.smi.xz"
 DRUGS = {
     "sulfamethoxazole": "Cc1cc(NS(=O)(=O)c2ccc(N)cc2)no1",
+    "moclobemide": "O=C(NCCN1CCOCC1)c1ccc(Cl)cc1",
     "diazepam": "CN1C(=O)CN=C(c2ccccc2)c2cc(Cl)ccc21",
-    "linezolid": "CC(=O)NCC1CN(c2ccc(N3CCOCC3)c(F)c2)C(=O)O1",
 }
 FRAGMENTS = {
+    "morpholine amide": "O=CN1CCOCC1",
     "benzenesulfonamide": "NS(=O)(=O)c1ccccc1",
     "benzothiazole": "c1ccc2scnc2c1",
     "trifluoromethylbenzene": "FC(F)(F)c1ccccc1",
-    "morpholine amide": "O=CN1CCOCC1",
 }
 
-GUIDE = """\
-molecules_edit (id, smiles, embedding)       search it with <->, for one of the drugs
-molecules_subgraph (id, smiles, embedding)   search it with @->, for one of the fragments
-drugs, fragments (name, smiles, embedding)"""
+TABLE = sql.SQL("CREATE TABLE molecules (id serial PRIMARY KEY, smiles text, g labelgraph)")
+COPY = sql.SQL("COPY molecules (smiles, g) FROM STDIN")
+INDEX = sql.SQL("CREATE INDEX ON molecules USING graphhash (g)")
 
 
-def create(db: Connection) -> None:
-    graphhash.register(db)
-    smiles = lzma.decompress((molecules.DATA / "moses-50000.smi.xz").read_bytes()).decode().split()
-    graphs = [molecules.parse(s) for s in progress(smiles, f"Reading {len(smiles):,} molecules")]
-    for model in ("edit", "subgraph"):
-        create_molecules(db, model, smiles, graphs)
-    create_queries(db, "drugs", "edit", DRUGS)
-    create_queries(db, "fragments", "subgraph", FRAGMENTS)
-    db.execute("VACUUM ANALYZE")
+def read_smiles() -> list[str]:
+    return lzma.decompress(SMILES.read_bytes()).decode().split()
 
 
-def create_molecules(
-    db: Connection, model: str, smiles: list[str], graphs: list[molecules.Graph]
-) -> None:
-    name = f"molecules_{model}"
-    table = sql.Identifier(name)
-    matrices = molecules.node_matrices(graphs, model)
-    columns = sql.SQL("id bigint PRIMARY KEY, smiles text, embedding nodematrix(16)")
-    db.execute(sql.SQL("CREATE TABLE {} ({})").format(table, columns))
-    with db.cursor().copy(sql.SQL("COPY {} FROM STDIN (FORMAT binary)").format(table)) as copy:
-        copy.set_types(["bigint", "text", "nodematrix"])
-        for number, matrix in enumerate(progress(matrices, f"Loading {name}")):
-            copy.write_row((number + 1, smiles[number], matrix))
-
-    index = sql.SQL("CREATE INDEX ON {} USING graphhash (embedding)").format(table)
-    announce(index.as_string())
-    db.execute(index)
+def create(db: Connection, molecules: list[str]) -> None:
+    """Load SMILES, with ids from 1, and show each statement."""
+    db.execute(TABLE)
+    show.line(f"{TABLE.as_string()};")
+    start = time.perf_counter()
+    with db.cursor().copy(COPY) as copy:
+        for smiles in molecules:
+            copy.write_row((smiles, smiles))
+    seconds = time.perf_counter() - start
+    show.line(f"{COPY.as_string()};  -- {len(molecules):,} SMILES, in {seconds:.1f} s")
+    _, seconds = timed(db, INDEX)
+    show.line(f"{INDEX.as_string()};  -- {seconds:.1f} s")
+    db.execute("VACUUM ANALYZE molecules")
 
 
-def create_queries(db: Connection, name: str, model: str, queries: dict[str, str]) -> None:
-    table = sql.Identifier(name)
-    matrices = molecules.node_matrices([molecules.parse(s) for s in queries.values()], model)
-    columns = sql.SQL("name text PRIMARY KEY, smiles text, embedding nodematrix(16)")
-    db.execute(sql.SQL("CREATE TABLE {} ({})").format(table, columns))
-    db.cursor().executemany(
-        sql.SQL("INSERT INTO {} VALUES (%s, %s, %s)").format(table),
-        zip(queries.keys(), queries.values(), matrices, strict=True),
-    )
+def atom_names(db: Connection, smiles: str) -> dict[int, str]:
+    """Names such as S7 by node number: the element, and its place in the SMILES."""
+    return dict(db.execute("SELECT node, label || node FROM graph_nodes(%s)", [smiles]).fetchall())

@@ -18,13 +18,21 @@ def say(text: str) -> None:
     print("\n" + fill(" ".join(text.split()), 88), flush=True)
 
 
+def line(text: str) -> None:
+    print(indent(text, "    "), flush=True)
+
+
 def block(text: str) -> None:
-    print("\n" + indent(text, "    "), flush=True)
+    line("\n" + text)
+
+
+def filled(db: Connection, query: sql.SQL, parameters: Params) -> str:
+    """A query with its parameters filled in, ready to paste into psql."""
+    return ClientCursor(db).mogrify(query, parameters) + ";"
 
 
 def statement(db: Connection, query: sql.SQL, parameters: Params) -> None:
-    """Print a query with its parameters filled in, ready to paste into psql."""
-    block(ClientCursor(db).mogrify(query, parameters) + ";")
+    block(filled(db, query, parameters))
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -20,7 +20,7 @@ RUN --mount=from=build,source=/graphhash/build/dist,target=/dist dpkg --install 
 
 FROM build AS nvrtc
 RUN apt-get update && apt-get install -y --no-install-recommends python3-pip
-RUN pip install --target /wheel -r /graphhash/crates/cuda/requirements.txt
+RUN pip install --target /wheel -r /graphhash/crates/gpu/cuda/requirements.txt
 
 # NVRTC compiles the kernels. The driver's libcuda comes from the host, when the container starts.
 FROM installed AS gpu

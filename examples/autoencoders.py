@@ -86,7 +86,7 @@ def digits(db: Connection, options: argparse.Namespace) -> None:
             TABLE_1, spaces | {"sample": options.rtd_sample, "seed": options.seed}
         )
         table.append((method, *scores, float(mse_loss(decode(z), x))))
-    headers = ["", "correlation", "triplets", "RTD", "triplets of centres", "NSA", "MSE"]
+    headers = ["", "correlation", "triplets", "RTD", "triplets of centroids", "NSA", "MSE"]
     common.write_table(options, "autoencoders-mnist", headers, table)
 
 

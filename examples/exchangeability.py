@@ -41,7 +41,7 @@ PERMUTATION_TEST = """
 CONCENTRATION = """
     WITH ratios AS (
         SELECT softplus, width, truth, whole, part, width * part / whole AS ratio
-        FROM pairs, graph_edit_distance(graph, query) AS whole,
+        FROM pairs, transport_distance(graph, query) AS whole,
              unnest(coordinate_distances(graph, query)) AS part
         WHERE whole > 0
     )

@@ -19,7 +19,7 @@ from harness.progress import announce
 SETS = ["PTC_FR", "COX2", "AIDS700nef", "PTC_FM", "PTC_MR"]
 SHARES = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3]  # of the corpus: the limits of the searches
 TUNING_GRAPHS, TUNING_SHARE = 10_000, 0.1
-UNCHARGED = "sorted hash, copies not counted"
+UNCHARGED = "sorted hash, exact distances only"
 
 
 class Result(NamedTuple):

@@ -44,7 +44,7 @@ class Score(NamedTuple):
     """Means over the queries."""
 
     map: float
-    retrieved: float  # the graphs whose nodes were read, even as an 8-bit copy
+    retrieved: float  # the graphs whose nodes were read, even as a quantized matrix
     solved: float  # those whose exact distance was computed
     entries: float | None = None  # the signatures or codes that a graphhash index read
 
@@ -138,17 +138,17 @@ def hyperplanes(library: Library, pool: str, centred: bool) -> sql.Composable:
 def node_lookup(library: Library, cells: int, probes: int, operator: str) -> sql.Composable:
     """File nodes in k-means cells. Each query node votes for the graphs in its nearest cells."""
     sample = library.nodes[torch.randperm(len(library.nodes))[: 40 * cells]].unique(dim=0)
-    centres, _ = kmeans(sample, min(cells, len(sample)), 1, 1e-3, rng=torch.initial_seed())
-    nearest = np.concatenate([vq(nodes, centres)[0] for nodes in library.nodes.split(10_000)])
+    centroids, _ = kmeans(sample, min(cells, len(sample)), 1, 1e-3, rng=torch.initial_seed())
+    nearest = np.concatenate([vq(nodes, centroids)[0] for nodes in library.nodes.split(10_000)])
     graphs = owners(library.corpus).numpy()
-    members = [np.unique(graphs[nearest == cell]).tolist() for cell in range(len(centres))]
-    library.create("cells", "centre nodematrix, graphs integer[]")
-    library.copy("cells", zip(centres[:, None], members, strict=True))
+    members = [np.unique(graphs[nearest == cell]).tolist() for cell in range(len(centroids))]
+    library.create("cells", "centroid nodematrix, graphs integer[]")
+    library.copy("cells", zip(centroids[:, None], members, strict=True))
     return sql.SQL("""
         SELECT id
         FROM node_rows(query.embedding) AS node,
         LATERAL (
-            SELECT graphs FROM cells ORDER BY centre {} node.embedding::nodematrix LIMIT {}
+            SELECT graphs FROM cells ORDER BY centroid {} node.embedding::nodematrix LIMIT {}
         ) AS probed, unnest(graphs) AS id
         GROUP BY id ORDER BY count(*) DESC, id""").format(sql.SQL(operator), probes)
 

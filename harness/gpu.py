@@ -16,8 +16,9 @@ PRELOAD = {"shared_preload_libraries": "graphhash"}
 
 
 def nvrtc_folders() -> list[Path]:
-    """Where pip has installed NVRTC, if it has."""
-    return list(filter(Path.is_dir, (Path(path, "nvidia/cuda_nvrtc/lib") for path in sys.path)))
+    """Where pip has installed NVRTC, if it has. The folder's name depends on the release."""
+    found = (Path(path).glob("nvidia/*/lib/libnvrtc.so.*") for path in sys.path)
+    return [library.parent for libraries in found for library in libraries]
 
 
 def library_path(*first: Path) -> str:

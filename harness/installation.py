@@ -19,9 +19,13 @@ PROJECT = Path(__file__).resolve().parent.parent
 
 
 class Installation:
-    """A copy of the PostgreSQL that `pg_config` or else PG_CONFIG names, for a `with` block."""
+    """A copy of the PostgreSQL that `pg_config` or else PG_CONFIG names, for a `with` block.
 
-    def __init__(self, pg_config: Path | None = None) -> None:
+    The extension in it is the one that has been built in the checkout `project`.
+    """
+
+    def __init__(self, pg_config: Path | None = None, project: Path = PROJECT) -> None:
+        self._project = project
         self._pg_config = str(pg_config or os.environ.get("PG_CONFIG", "pg_config"))
         self.owner = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
         """Whom servers run as when we are root, which PostgreSQL refuses to be."""
@@ -41,6 +45,15 @@ class Installation:
 
     def program(self, name: str) -> Path:
         return self._programs / name
+
+    def add(self, destdir: Path) -> None:
+        """Add another extension, which was installed under `destdir` for the same PostgreSQL."""
+        for folder in _folders(self._pg_config):
+            for file in filter(Path.is_file, Path(f"{destdir}{folder}").rglob("*")):
+                copy = self.root / file.relative_to(destdir)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, copy)
+                copy.chmod(0o755)
 
     def private_folder(self) -> Path:
         """A new folder that only the servers' owner may enter."""
@@ -70,7 +83,7 @@ class Installation:
         self._programs = Path(f"{self.root}{programs}")
 
         environment = os.environ | {"DESTDIR": str(self.root), "PG_CONFIG": self._pg_config}
-        subprocess.run([PROJECT / "scripts/install"], env=environment, check=True)
+        subprocess.run([self._project / "scripts/install"], env=environment, check=True)
         subprocess.run(["chmod", "-R", "u+w,a+rX", self.root], check=True)
 
         if share in _folders(self.program("pg_config")):

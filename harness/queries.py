@@ -14,7 +14,7 @@ from harness.cluster import Connection
 Statement = sql.SQL | sql.Composed
 
 # JIT compilation cannot speed up a call to a library, and would only add to the baseline's time.
-SEQUENTIAL = {"enable_indexscan": "off", "jit": "off"}
+SEQUENTIAL = {"enable_indexscan": "off", "enable_bitmapscan": "off", "jit": "off"}
 SERIAL = SEQUENTIAL | {"max_parallel_workers_per_gather": "0"}
 
 

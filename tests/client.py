@@ -4,12 +4,24 @@ import os
 import subprocess
 import sys
 
+import asyncpg
+import sqlalchemy as sa
+
 from harness.installation import PROJECT
 
 
 def stored(db, table="g"):
     """Each id's matrix as nested lists, by way of the server's cast and not the client's codec."""
     return dict(db.execute(f"SELECT id, embedding::real[] FROM {table}", prepare=False))
+
+
+def connect_asyncpg(db):
+    return asyncpg.connect(host=db.info.host, user=db.info.user, database=db.info.dbname)
+
+
+def url(db, driver):
+    where = {"host": db.info.host}
+    return sa.URL.create(f"postgresql+{driver}", db.info.user, database=db.info.dbname, query=where)
 
 
 def start_python(server, db, *arguments):

@@ -2,18 +2,28 @@
 
 import itertools
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 from harness import Cluster, Installation
 
+EXTRAS = Path(__file__).parent / "extras"
 database_numbers = itertools.count(1)
 
 
 def pytest_addoption(parser):
     parser.addoption("--crashes", type=int, default=8, help="how often to kill a loaded server")
     parser.addoption("--load-seconds", type=float, default=10, help="how long mixed load lasts")
+    parser.addoption("--memory-step", type=float, default=2, help="how fast a limit is raised")
     parser.addoption("--gpu", action="store_true", help="use a real GPU, not the host device")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if EXTRAS in item.path.parents:
+            item.add_marker(pytest.mark.torch)
 
 
 @pytest.fixture(scope="session")
@@ -37,6 +47,22 @@ def db(server):
     with server.create_database(name) as connection:
         yield connection
     server.drop_database(name)
+
+
+@pytest.fixture(scope="session")
+def loads_db(server):
+    with server.create_database("loads") as connection:
+        yield connection
+    server.drop_database("loads")
+
+
+@pytest.fixture
+def load(loads_db, tmp_path):
+    """The `graphhash load` command. Its many small loads share one database."""
+    from loading import Command
+
+    yield Command(loads_db, tmp_path)
+    loads_db.execute("DROP TABLE IF EXISTS g")
 
 
 @pytest.fixture

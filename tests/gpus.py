@@ -59,10 +59,11 @@ def readable_libraries(installation):
     return library_path(installation.root)
 
 
-def build_driver(folder):
+def build_driver(folder, major=12, takes_code=True):
     """Build the stand-in for libcuda, and return the library path on which it comes first."""
-    source = PROJECT / "crates/cuda-trials/emulator/libcuda.cpp"
+    source = PROJECT / "crates/gpu/trials/emulator/libcuda.cpp"
     flags = ["-std=c++17", "-O2", "-ffp-contract=off", "-shared", "-fPIC", "-Wl,-z,nodelete"]
+    flags += [f"-DCUDA_MAJOR={major}", f"-DTAKES_CODE={takes_code:d}"]
     subprocess.run(["c++", *flags, source, "-o", folder / "libcuda.so"], check=True)
     return library_path(folder)
 

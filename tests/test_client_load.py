@@ -7,11 +7,8 @@ from uuid import UUID
 import numpy as np
 import psycopg
 import pytest
-import torch
 from client import stored
 from queries import scalar
-from torch_geometric.data import Batch, Data
-from torch_geometric.utils import to_dense_batch
 
 from graphhash import load
 from harness import wait_until
@@ -21,19 +18,19 @@ X = np.array(A + B)
 
 
 def test_every_layout_gives_the_same_rows(db):
-    graphs = [torch.tensor(A).float(), torch.empty(0, 2), torch.tensor(B).float()]
-    data = Batch.from_data_list([Data(x=graph) for graph in graphs])
-    x = data.x.requires_grad_().bfloat16()
-    padded, mask = to_dense_batch(x, data.batch, fill_value=torch.nan)
+    padded = np.array([A, [[np.nan] * 2] * 2, [*B, [np.nan] * 2]])
+    mask = ~np.isnan(padded[..., 0])
     layouts = {
-        "tensors": (graphs, {}),
+        "arrays": ([X[:2], X[:0], X[2:]], {}),
         "generator": (iter([A, None, B]), {}),
         "objects": (np.array([np.array(A), None, np.array(B)], object), {}),
-        "ptr": (x, {"ptr": data.ptr}),
-        "batch": (x, {"batch": data.batch}),
-        "unsorted": (x[[0, 2, 1]], {"batch": [0, 2, 0]}),
+        "ptr": (X, {"ptr": [0, 2, 2, 3]}),
+        "batch": (X, {"batch": [0, 0, 2]}),
+        "unsorted": (X[[0, 2, 1]], {"batch": [0, 2, 0], "layout": "batch"}),
+        "padding": (padded, {"mask": ~mask, "layout": "padding"}),
+        "dict": ({"z": X, "num_nodes": [2, 0, 1], "epoch": 9}, {}),
         "mask": (padded, {"mask": mask}),
-        "ones": (padded, {"mask": mask.long()}),
+        "ones": (padded, {"mask": mask.astype(int)}),
     }
     for table, (values, layout) in layouts.items():
         assert load(db, table, values, **layout) == 3
@@ -100,7 +97,7 @@ def test_numbering_goes_on_from_the_largest_id(db):
     load(db, "g", [A, B])
     load(db, "g", [A])
     load(db, "g", [B], first_id=10)
-    load(db, "g", [A], ids=torch.tensor([5]))
+    load(db, "g", [A], ids=np.array([5]))
     load(db, "g", [A])
     assert load(db, "g", []) == 0
     assert stored(db) == {0: A, 1: B, 2: A, 5: A, 10: B, 11: A}

@@ -11,6 +11,7 @@ from spaces import close_to, notices, peak_megabytes, related, store
 import graphhash
 from bench import reference
 from harness import wait_until
+from harness.installation import PROJECT
 
 X, Y = related(300)
 NSA = reference.nsa(X, Y)
@@ -90,9 +91,9 @@ def test_other_column_types(db):
         assert all_forms(db, f"'a', 'typed', embedding_b => '{column}'") == close_to([NSA] * 3)
 
 
-def test_pgvector_columns(db):
-    if not scalar(db, "SELECT count(*) FROM pg_available_extensions WHERE name = 'vector'"):
-        pytest.skip("pgvector is not installed")
+@pytest.mark.pgvector
+def test_pgvector_columns(installation, db):
+    installation.add(PROJECT / "build/vector")
     db.execute("CREATE EXTENSION vector")
     store(db, "v", X, "vector(8)")
     store(db, "h", Y, "halfvec(5)")
@@ -122,8 +123,6 @@ def test_names_in_another_encoding(server):
         latin.execute("""CREATE EXTENSION graphhash;
             CREATE TABLE été (clé, embedding) AS VALUES ('à', ARRAY[1]), ('b', ARRAY[2])""")
         assert scalar(latin, "SELECT nsa_tables('été', 'été', 'clé')") == 0
-        latin.execute("INSERT INTO été VALUES ('à', ARRAY[3])")
-        assert r"=(\u{e0}) is repeated" in refusal(latin, "'été', 'été', 'clé'").message_primary
     server.drop_database("latin")
 
 

@@ -40,6 +40,18 @@ def test_distances_agree_with_the_reference(db, width):
             assert coordinates == pytest.approx(reference.coordinate_distances(*pair, *costs))
 
 
+def test_transport_distance_agrees_with_the_reference_and_with_its_released_name(db):
+    graphs = store(db, random_graphs(10, 16, seed=2))
+    for costs in [(), *COSTS]:
+        arguments = ", ".join(["a.embedding", "b.embedding", *map(str, costs)])
+        select = f"SELECT a.id, transport_distance({arguments}), graph_edit_distance({arguments})"
+        rows = db.execute(f"{select} {PAIRS}").fetchall()
+        assert len(rows) == 9
+        for i, distance, released in rows:
+            expected = reference.edit_distance(graphs[i], graphs[i + 1], *costs)
+            assert distance == released == pytest.approx(expected, rel=reference.TOLERANCE)
+
+
 def test_every_spelling_of_a_distance_gives_the_same_bits(db):
     store(db, random_graphs(60, 16, seed=1))
     for spellings in [

@@ -40,7 +40,7 @@ def db(db):
     return db
 
 
-def screened(db):
+def bounded_on_gpu(db):
     """The distances that the last scan had the device compute."""
     scan = last_scan(db)
     assert scan["device"] == (status(db)["device"] if scan["device_assignments"] else "cpu")
@@ -70,9 +70,9 @@ def test_every_kind_of_search_equals_a_sequential_scan(db):
     ]:
         for limit in (7, None):
             assert check_search(db, *keys, where=where, limit=limit)
-            assert screened(db) > 0
+            assert bounded_on_gpu(db) > 0
     assert check_search(db, where=f"{ball} AND {other_ball}")
-    assert screened(db) > 0
+    assert bounded_on_gpu(db) > 0
 
 
 @pytest.mark.parametrize("scale", [1e-42, 1e7, 1e38])
@@ -85,7 +85,7 @@ def test_tight_bounds_and_extreme_values_keep_the_order(db, scale):
     create_indexed(db, [*graphs, -graphs[0], -graphs[1]])
     for distance in distances_to(literal(graphs[0])) + distances_to(literal(graphs[1])):
         check_search(db, distance)
-        assert screened(db) > 0
+        assert bounded_on_gpu(db) > 0
 
 
 def test_more_ties_than_are_solved_at_once_keep_the_order(db):
@@ -94,14 +94,14 @@ def test_more_ties_than_are_solved_at_once_keep_the_order(db):
     edit, subgraph, _ = distances_to(QUERY)
     for keys in ([edit], [subgraph, edit]):
         assert len(check_search(db, *keys)) == 1451
-        assert screened(db) > 0
+        assert bounded_on_gpu(db) > 0
 
 
 def test_a_radius_that_is_exactly_a_distance_keeps_its_row(db):
     create_indexed(db, random_graphs(100, 4))
     for key, radius in db.execute(f"SELECT id, embedding <-> {QUERY} FROM g LIMIT 20").fetchall():
         assert key in check_search(db, where=f"embedding <@ graph_ball({QUERY}, {radius!r})")
-        assert screened(db) > 0
+        assert bounded_on_gpu(db) > 0
 
 
 def test_graphs_too_large_for_the_kernel_go_to_the_cpu(db):
@@ -109,7 +109,7 @@ def test_graphs_too_large_for_the_kernel_go_to_the_cpu(db):
     create_indexed(db, [rng.normal(size=(nodes, 4)) for nodes in (3, 95, 96, 97, 98, 200)])
     for nodes, expected in [(96, 3), (97, 0)]:
         check_search(db, f"embedding <-> {literal(rng.normal(size=(nodes, 4)))}")
-        assert screened(db) == expected
+        assert bounded_on_gpu(db) == expected
 
 
 def test_rescans_cursors_and_a_small_work_mem(db):
@@ -119,14 +119,14 @@ def test_rescans_cursors_and_a_small_work_mem(db):
                   SELECT embedding <-> q.embedding AS d FROM g ORDER BY 1 LIMIT 3) AS n
               WHERE q.id < 4"""
     found = through_index(db, join)
-    assert screened(db) > 0
+    assert bounded_on_gpu(db) > 0
     force_index(db)
     with db.transaction(), db.cursor("a") as a, db.cursor("b") as b:
         a.execute(join), b.execute(join)
         assert [(a.fetchone(), b.fetchone()) for _ in found] == [(row, row) for row in found]
     db.execute("SET graphhash.gpu = off")
     assert through_index(db, join) == found
-    assert screened(db) == 0
+    assert bounded_on_gpu(db) == 0
 
 
 def test_approximate_search_still_returns_every_row_once(db):
@@ -134,20 +134,20 @@ def test_approximate_search_still_returns_every_row_once(db):
     db.execute("SET graphhash.candidates = 5")
     rows = through_index(db, f"SELECT id FROM g ORDER BY embedding <-> {QUERY}")
     assert sorted(rows) == [(key,) for key in range(300)]
-    assert screened(db) > 0
+    assert bounded_on_gpu(db) > 0
     assert 0 < scalar(db, f"SELECT graphhash_recall('g_index', {QUERY})") <= 1
 
 
 def test_auto_sends_a_search_only_once_it_has_rejected_many_rows(db):
     db.execute("SET graphhash.gpu = auto")
     check_search(db, create_hard_search(db), limit=3, table="hard")
-    assert screened(db) >= 32
+    assert bounded_on_gpu(db) >= 32
     assert last_scan(db)["assignments_solved"] < 200
 
     create_indexed(db, random_graphs(1000, 8), table="small")
     for limit in (10, None):
         check_search(db, f"embedding <-> {QUERY}", limit=limit, table="small")
-        assert screened(db) == 0
+        assert bounded_on_gpu(db) == 0
 
 
 def test_auto_sends_only_a_large_nsa_and_off_none(db):
@@ -183,7 +183,6 @@ def test_every_form_of_nsa_runs_on_the_device(db):
 
 def test_an_nsa_larger_than_the_window(db):
     x, y = related(260, 4096, 3)
-    y[0] *= 1000  # a large NSA has a large tolerance, which float32 meets at this width
     assert x.nbytes > 4 << 20
     found = scalar(db, "SELECT nsa(%s, %s)", x, y)
     assert found == close_to(reference.nsa(x, y))
@@ -191,7 +190,15 @@ def test_an_nsa_larger_than_the_window(db):
     assert found != scalar(db, "SELECT nsa(%s, %s)", x, y)  # so the first was the device's own
 
 
-def test_nsa_that_float32_cannot_do_goes_to_the_cpu(db):
+def test_wide_spaces_that_nearly_agree_stay_on_the_device(db):
+    rng = np.random.default_rng(4)
+    x = rng.normal(size=(200, 768)).astype(np.float32)
+    y = x + np.float32(1e-4) * rng.normal(size=x.shape).astype(np.float32)
+    found = [v for (v,) in db.execute("SELECT nsa FROM nsa_pointwise(%s, %s)", [x, y])]
+    assert 1e-13 < np.abs(found - reference.nsa_pointwise(x, y)).max() < 1e-8
+
+
+def test_nsa_for_which_the_grid_is_too_coarse_goes_to_the_cpu(db):
     x, _ = related(100)
     x[0] *= 1e-4
     for a, b, quantile in [(x, 3 * x, 0), (1e30 * x, x, 1)]:
@@ -225,7 +232,7 @@ def test_points_whose_roundings_all_go_one_way(db, mode, width, sizes):
 
 @pytest.mark.parametrize("mode", ["off", "require"])
 @pytest.mark.parametrize("shape", ["Gaussian", "clustered"])
-def test_the_benchmarks_clouds_are_left_to_float32(db, mode, shape):
+def test_the_benchmarks_clouds_do_not_need_float64(db, mode, shape):
     x, y = clouds(300, shape)
     db.execute(f"SET graphhash.gpu = {mode}")
     found = [v for (v,) in db.execute("SELECT nsa FROM nsa_pointwise(%s, %s)", [x, y])]

@@ -8,7 +8,6 @@ from subprocess import PIPE
 import pytest
 from gpus import build_driver
 
-from bench import gpu as benchmark
 from harness.gpu import BUILT, HELPER, HOST_HELPER, trials
 
 CHECKS = 7
@@ -40,24 +39,45 @@ def test_compute_sanitizer_finds_nothing(real, tool):
     assert re.search(r"SUMMARY: 0 (errors|hazards)", check(sanitizer, *options, HELPER))
 
 
-def test_the_kernels_compile_to_ptx():
-    ptx = trials("compile", "compute_75").decode()
-    assert re.findall(r"\.entry (\w+)", ptx) == ["assignments", "nsa"]
+@pytest.fixture
+def simulated(real):
+    if real:
+        pytest.skip("this is for machines without a card, which have the pinned NVRTC")
+
+
+@pytest.mark.nvrtc
+@pytest.mark.parametrize(
+    ("architecture", "product"),
+    [("compute_61", "dp4a"), ("compute_75", "m8n8k16"), ("compute_80", "m16n8k32")],
+)
+def test_the_kernels_compile_to_ptx(simulated, architecture, product):
+    ptx = trials("compile", "12", architecture).decode()
+    assert re.findall(r"\.entry (\w+)", ptx) == ["assignments", "snap", "nsa"]
+    assert product in ptx
     # The error bounds allow no approximate arithmetic, and a stack would be slow.
     assert not re.search(r"\.approx|\.ftz|\.local", ptx)
     # Each kernel's parameters, by size, are those that the host passes.
-    assert re.findall(r"\.b8 \w+_param_3\[(\d+)\]", ptx) == ["28", "24"]
+    assert re.findall(r"\.b8 \w+_param_3\[(\d+)\]", ptx) == ["28", "32", "32"]
 
 
-@pytest.mark.parametrize("architecture", ["sm_75", "sm_90", "sm_120"])
-def test_the_kernels_compile_to_machine_code(architecture):
-    assert trials("compile", architecture).startswith(b"\x7fELF")
+@pytest.mark.nvrtc
+@pytest.mark.parametrize("architecture", ["sm_61", "sm_75", "sm_90", "sm_120"])
+def test_the_kernels_compile_to_machine_code(simulated, architecture):
+    assert trials("compile", "12", architecture).startswith(b"\x7fELF")
 
 
-def test_the_real_helper_over_a_stand_in_for_the_driver(real, tmp_path):
-    if real:
-        pytest.skip("there is a driver")
+@pytest.mark.nvrtc
+def test_a_compiler_newer_than_the_driver_is_never_loaded(simulated, tmp_path):
+    fatal = "#include <cstdlib>\nstatic int loaded = (abort(), 0);"
+    for name in ("libnvrtc.so", "libnvrtc.so.13"):
+        command = ["c++", "-shared", "-fPIC", "-xc++", "-", "-o", tmp_path / name]
+        subprocess.run(command, input=fatal, text=True, check=True)
     assert check(HELPER, libraries=build_driver(tmp_path)).startswith("cuda: emulator\n")
+
+
+@pytest.mark.nvrtc
+def test_a_compiler_older_than_the_driver_serves(simulated, tmp_path):
+    assert check(HELPER, libraries=build_driver(tmp_path, 14)).startswith("cuda: emulator\n")
 
 
 def test_the_trials_fail_without_a_card(monkeypatch):
@@ -81,7 +101,10 @@ def test_the_helper_is_not_for_running_by_hand():
     assert "run by graphhash's background worker" in result.stderr
 
 
+@pytest.mark.torch
 def test_the_benchmark_runs_small_on_the_host_device(capsys):
+    from bench import gpu as benchmark
+
     benchmark.main(["--host", "--graphs=300", "--points=130"])
     printed = capsys.readouterr().out
     assert "host" in printed

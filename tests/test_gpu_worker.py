@@ -34,7 +34,7 @@ from gpus import (
 from indexed import check_search, create_indexed, last_scan, random_graphs, sequentially
 from queries import failure, scalar, seconds_to_cancel
 
-from harness import Cluster, wait_until
+from harness import Cluster, Installation, wait_until
 from harness.cluster import children
 from harness.gpu import HOST_HELPER, PRELOAD, status, wait_until_ready
 
@@ -345,6 +345,8 @@ def test_no_shared_memory_falls_back(cluster, session, db):
     try:
         with auto.transaction():
             check_large_nsa(auto)
+            # The error was rolled back in a subtransaction, which has ended.
+            assert scalar(auto, "SELECT count(*) FROM g") == 300
         assert failure(db, SMALL_NSA).sqlstate == "53200"
     finally:
         folder.chmod(0o700)
@@ -460,6 +462,24 @@ def test_a_device_that_fails_its_self_test_is_not_used(cluster, kernel, name):
     check_cpu_answers(cluster, "unavailable", f"failed its self-test: the {name} kernel gave")
 
 
+@pytest.mark.parametrize(
+    ("driver", "reason"),
+    [
+        ({"major": 11}, "is for CUDA 11, and 12 or later is needed"),
+        pytest.param({"takes_code": False}, "cannot load code for sm_86", marks=pytest.mark.nvrtc),
+    ],
+)
+def test_a_driver_that_cannot_run_the_kernels_is_given_up_once(driver, reason):
+    with Installation() as installation:
+        build_driver(installation.root, **driver)
+        wrapper = ["env", f"LD_LIBRARY_PATH={readable_libraries(installation)}"]
+        with Cluster(installation, PRELOAD, wrapper=wrapper) as cluster:
+            with cluster.create_database("d") as db:
+                create_indexed(db, random_graphs(300, 1))
+            check_cpu_answers(cluster, "unavailable", reason)
+
+
+@pytest.mark.nvrtc
 def test_the_installed_helper_with_no_worker_no_driver_no_device_and_a_device(new_cluster):
     cluster = new_cluster(wrapper=["env", "CUDA_VISIBLE_DEVICES="])
     with cluster.create_database("d") as db:
@@ -486,7 +506,7 @@ def test_the_installed_helper_with_no_worker_no_driver_no_device_and_a_device(ne
     cluster.restart()
     with connect(cluster, "require") as db:
         assert wait_until_ready(db) == device_of_search(db) == "cuda: emulator"
-        # The stand-in has 64 MB, so this fails unless the memory of cancelled jobs is freed.
+        # The stand-in has 128 MB, so this fails unless the memory of cancelled jobs is freed.
         wide = "SELECT nsa_agg(array_fill(i, '{1000}'), ARRAY[i]) FROM generate_series(1, %s) AS i"
         assert failure(db, wide, 17_000).sqlstate == "53200"
         with connect(cluster, "require") as client, ThreadPoolExecutor() as pool:

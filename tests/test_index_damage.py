@@ -20,6 +20,7 @@ SERVER_HEADER, OUR_HEADER = 24, 16
 MAGIC = SERVER_HEADER + OUR_HEADER
 VERSION = MAGIC + 4
 HASH = MAGIC + 32
+FEATURES = MAGIC + 300
 GRAPHS = [None, *random_graphs(899, seed=1)]
 MORE_GRAPHS = random_graphs(400, seed=2)
 
@@ -108,6 +109,15 @@ def test_an_unknown_format_version_is_an_error_that_reindex_or_drop_clears(damag
         assert check_index(db, "g1") == len(GRAPHS)
 
 
+def test_an_unknown_feature_is_an_error_that_names_it_and_that_reindex_clears(damaged):
+    with damaged([overwrite(0, FEATURES, struct.pack("=I", 1 << 20))]) as db:
+        errors = errors_of(db, 0)
+        assert [error.sqlstate for error in errors] == ["0A000"] * 7
+        assert all("has feature 20," in error.message_primary for error in errors)
+        db.execute("REINDEX INDEX index0")
+        assert check_index(db, "g0") == scalar(db, "SELECT count(*) FROM g0") > 0
+
+
 def test_an_index_without_its_metapage_fails_at_every_use(damaged):
     edits = [overwrite(0, MAGIC, b"????"), overwrite(0, 0, bytes(BLOCK)), lambda pages: pages[:0]]
     with damaged(edits) as db:
@@ -177,3 +187,13 @@ def test_scattered_bytes_never_crash_or_hang_the_server(damaged):
     with damaged([scatter(seed) for seed in range(60)]) as db:
         errors = [error for number in range(60) for error in errors_of(db, number, search)]
     assert {error.sqlstate for error in errors} == {"XX002"}
+
+
+def test_an_index_that_has_used_all_its_numbers_says_so_and_loses_nothing(damaged):
+    next_bucket = MAGIC + 24
+    with damaged([overwrite(0, next_bucket, struct.pack("=Q", 2**58 - 1))]) as db:
+        with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="run out of numbers"):
+            load(db, "g0", MORE_GRAPHS * 3, first_id=1000)
+        assert check_index(db, "g0") == len(GRAPHS)
+        db.execute("REINDEX INDEX index0")
+        load(db, "g0", MORE_GRAPHS * 3, first_id=1000)

@@ -98,6 +98,7 @@ def test_amvalidate_accepts_our_operator_class_and_not_a_misnumbered_one(db):
                  WHERE amname = 'graphhash' ORDER BY 1"""
     # With no transaction id, as on a standby.
     assert list(db.execute(classes)) == [
+        ("labelgraph_ops", True, None),
         ("misnumbered", False, None),
         ("nodematrix_ops", True, None),
     ]

@@ -1,29 +1,31 @@
 """The SQL in the README and the index's section of docs/sql.md runs, and gives the rows shown."""
 
-import re
-
-from harness.installation import PROJECT
-
-
-def examples(text):
-    return re.findall(r"```sql\n(.*?)```", text, re.S)
+from manual import examples, page, rows_shown
 
 
 def run(db, scripts):
+    """Returns how many of the scripts show rows."""
     db.execute("DROP EXTENSION graphhash; SET enable_seqscan = off")
+    checked = 0
     for script in scripts:
         cursor = db.execute(script)
-        if shown := re.findall(r"^--([\d |]+)$", script, re.M):
+        if shown := rows_shown(script):
             while cursor.nextset():
                 pass
-            assert cursor.fetchall() == [tuple(map(int, row.split("|"))) for row in shown]
+            assert cursor.fetchall() == shown
+            checked += 1
+    return checked
 
 
 def test_the_examples_give_the_rows_shown(db):
-    page = (PROJECT / "docs/sql.md").read_text()
-    run(db, [examples(page)[0], *examples(page.partition("## The `graphhash` index")[2])])
+    first, *_ = examples(page("docs/sql.md"), "sql")
+    section = examples(page("docs/sql.md", "## The `graphhash` index"), "sql")
+    assert run(db, [first, *section]) >= 5
 
 
 def test_the_example_in_the_readme_gives_the_rows_shown(db):
-    [example] = examples((PROJECT / "README.md").read_text())
-    run(db, [example])
+    assert run(db, examples(page("README.md"), "sql")) >= 1
+
+
+def test_the_examples_of_graphs_give_the_rows_shown(db):
+    assert run(db, examples(page("docs/graphs.md"), "sql")) >= 7

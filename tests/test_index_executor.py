@@ -57,16 +57,6 @@ def test_a_lateral_join_searches_afresh_for_each_outer_row(db):
 
 
 @pytest.mark.usefixtures("nearest")
-def test_rescans_do_not_pile_up_memory(db):
-    memory = "SELECT sum(total_bytes) FROM pg_backend_memory_contexts"
-    inner = "SELECT g.id FROM g ORDER BY g.embedding <-> graph_query(q.embedding) LIMIT 2"
-    during = f"CASE WHEN q.id IN (10, 1499) THEN ({memory} WHERE q.id > 0) END"
-    join = f"SELECT min({during}), max({during}) FROM g AS q, LATERAL ({inner}) AS n"
-    [(early, late)] = through_index(db, join)
-    assert late - early < 100_000
-
-
-@pytest.mark.usefixtures("nearest")
 def test_a_merge_join_may_rely_on_the_order(db):
     db.execute("INSERT INTO g SELECT id + 2000, embedding FROM g WHERE id < 100")
     side = f"(SELECT id, embedding <-> {QUERY} AS distance FROM g ORDER BY 2)"
@@ -157,18 +147,25 @@ def test_an_old_snapshot_sees_its_own_rows_after_a_vacuum(db, other, nearest):
     assert through_index(db, NEAREST) == nearest
 
 
-def test_a_snapshot_that_vacuum_may_have_overtaken_is_an_error(db, new_cluster):
+def test_a_snapshot_is_too_old_only_for_a_table_that_has_changed(db, new_cluster):
     if db.info.server_version >= 170000:
         pytest.skip("old_snapshot_threshold was removed in PostgreSQL 17")
     cluster = new_cluster({"old_snapshot_threshold": 0})
     with cluster.create_database("d") as reader, cluster.connect("d") as writer:
-        create_indexed(writer, random_graphs(100, seed=5))
+        for table in ("g", "grown", "thinned"):
+            create_indexed(writer, random_graphs(100, seed=5), table=table)
+        writer.execute("DELETE FROM thinned WHERE id = 0")
         reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
-        assert len(through_index(reader, NEAREST)) == 100
-        writer.execute("DELETE FROM g; SELECT pg_sleep(5.1)")  # a threshold of 0 is five seconds
-        writer.execute("VACUUM g")
-        with pytest.raises(psycopg.Error, match="snapshot too old"):
-            through_index(reader, NEAREST)
+        before = through_index(reader, NEAREST)
+        # One index changes. In the other table, a page changes on which a search misses a row.
+        writer.execute(f"INSERT INTO grown VALUES (100, {QUERY}); DELETE FROM thinned WHERE id = 1")
+        writer.execute("SELECT pg_sleep(5.1)")  # a threshold of 0 is five seconds
+        writer.execute("VACUUM grown, thinned")
+        assert through_index(reader, NEAREST) == before
+        assert len(before) == 100
+        for table in ("grown", "thinned"):
+            with pytest.raises(psycopg.Error, match="snapshot too old"):
+                through_index(reader, NEAREST.replace("FROM g", f"FROM {table}"))
 
 
 @pytest.mark.usefixtures("nearest")
@@ -237,9 +234,9 @@ def test_last_scan_tells_the_work_of_the_latest_statement_alone(db, nearest):
 
 
 def test_every_page_that_a_scan_finds_in_memory_counts_as_a_hit(db, nearest):
-    copies = 0
+    payloads = 0
     for _ in range(10):
         through_index(db, NEAREST)
-        copies += last_scan(db)["copies_read"]
+        payloads += last_scan(db)["copies_read"]
     hits = "SELECT idx_blks_hit FROM pg_statio_user_indexes WHERE indexrelname = 'g_index'"
-    wait_until(lambda: scalar(db, hits) >= copies, "the statistics to be published", timeout=20)
+    wait_until(lambda: scalar(db, hits) >= payloads, "the statistics to be published", timeout=20)

@@ -85,7 +85,7 @@ def test_a_superusers_check_runs_the_index_expressions_as_their_owner(db, role):
         ("[[1,2],[3,4]]", "[[1,4],[3,2]]"),
         ("[[0,0]]", None),
     ],
-    ids=["another signature", "the same signature and another copy", "zeros for a NULL"],
+    ids=["another signature", "the same signature and another payload", "zeros for a NULL"],
 )
 def test_check_catches_an_entry_that_is_not_its_rows(db, indexed, stored):
     # A function that is wrongly declared immutable puts the index out of step with its table.
@@ -99,7 +99,7 @@ def test_check_catches_an_entry_that_is_not_its_rows(db, indexed, stored):
     db.execute("ALTER INDEX g_index RESET (hash)")  # so that the session forgets the inlined body
     error = failure(db, "SELECT graphhash_check('g_index')")
     assert error.sqlstate == "XX002"
-    fault = "the signature or the copy is wrong"
+    fault = "the key or the payload is wrong"
     assert error.message_primary == f'index "g_index" is damaged: {fault} for the row at (0,7)'
 
 
@@ -125,3 +125,10 @@ def test_check_refuses_a_snapshot_that_the_index_does_not_cover(db, server):
         db.execute("UPDATE g SET embedding = '[[1,2,3,4]]'")
         db.execute("CREATE INDEX g_index ON g USING graphhash (embedding)")
         assert failure(old, "SELECT graphhash_check('g_index')").sqlstate == "40001"
+
+
+def test_the_server_knows_that_the_index_orders_by_distance(db):
+    create_indexed(db, random_graphs(5, 1))
+    has = "SELECT pg_index_column_has_property('g_index', 1, %s)"
+    properties = ["distance_orderable", "orderable", "returnable"]
+    assert [scalar(db, has, name) for name in properties] == [True, False, False]

@@ -160,10 +160,11 @@ def test_counting_rows_does_not_use_the_index_but_could(db, graphs):
     db.execute("VACUUM g")
     db.execute("DELETE FROM g WHERE id < 20")
     count = "SELECT count(*) FROM g"
-    with settings(db, FORCED):
+    # From PostgreSQL 18 on, a bitmap scan at any cost beats a scan that is disabled.
+    with settings(db, FORCED | {"enable_bitmapscan": "off"}):
         assert not uses_index(db, count)
     with settings(db, FORCED | {"seq_page_cost": "1e200"}):
-        assert uses_index(db, count) == (db.info.server_version < 180000)
+        assert uses_index(db, count)
         assert scalar(db, count) == len(graphs) - 20
 
 
@@ -226,3 +227,10 @@ def test_a_row_that_a_filter_rejects_cannot_overflow_the_search(db):
         assert check_search(db, *keys, where="id <> 1") == [0, 2, 3]
     ball = "embedding <@ graph_ball('[[0]]', 'Infinity', 1e300)"
     assert sorted(check_search(db, where=f"id <> 1 AND {ball}")) == [0, 2]
+
+
+@pytest.mark.parametrize(("radius", "rows"), [("inf", [0, 1]), ("1.7976931348623157e308", [1])])
+def test_a_distance_that_overflows_is_within_only_an_infinite_ball(db, radius, rows):
+    create_indexed(db, [[[3e38]], [[-3e38]]], width=1)
+    ball = f"embedding <@ graph_ball('[[-3e38]]', '{radius}', 1e300, 1e300)"
+    assert sorted(check_search(db, where=ball)) == rows

@@ -1,5 +1,6 @@
 """Reranking on several threads: the same answers, and no trouble from signals."""
 
+import os
 import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +25,7 @@ TERMINATE = "pg_terminate_backend", "terminating connection due to administrator
 
 
 def create_large_graphs(db, count=40, nodes=160):
-    """Graphs with no 8-bit copy and much the same signature, so that reranking does the work."""
+    """Graphs with no quantized matrix and much the same signature, so reranking does the work."""
     create_indexed(db, np.random.default_rng(1).normal(size=(count, nodes, 64)), width=64)
 
 
@@ -53,6 +54,15 @@ def test_the_thread_count_changes_no_answer_and_no_order_of_ties(db):
         answers.append([check_search(db, distance) for distance in distances_to(QUERY)])
         assert len(helper_threads(db.info.backend_pid)) == (0 if threads == 1 else threads)
     assert answers[0] == answers[1]
+
+
+def test_no_session_gets_more_threads_than_the_cap(server, db):
+    for cap, expected in [(0, max(8, len(os.sched_getaffinity(0)))), (2, 2), (20, 20)]:
+        with server.connect(db.info.dbname) as session:
+            session.execute(f"SET graphhash.max_threads = {cap}; SET graphhash.threads = 256")
+            session.execute("SELECT nsa('[[1],[2]]', '[[1],[3]]')")
+            # A control group may allow fewer CPUs than the process sees.
+            assert min(8, expected) <= len(helper_threads(session.info.backend_pid)) <= expected
 
 
 def test_helper_threads_block_the_servers_signals(db):

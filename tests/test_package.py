@@ -10,12 +10,10 @@ import tomllib
 import numpy as np
 import pytest
 from queries import scalar
+from releases import VERSION
 
 from harness import Cluster, Installation
 from harness.installation import PROJECT
-
-CONTROL = (PROJECT / "graphhash.control").read_text()
-[VERSION] = re.findall(r"default_version = '(.*)'", CONTROL)
 
 
 def output(*command, **options):

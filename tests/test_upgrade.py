@@ -3,11 +3,14 @@
 import re
 
 import pytest
+from indexed import through_index
 from psycopg import sql
+from queries import scalar
+from releases import RELEASES, VERSION, go_back, offer, scripts_folder, update
 
 from harness.installation import PROJECT
 
-RELEASES = sorted((PROJECT / "tests/released").glob("graphhash--*.sql"))
+SCRIPT = (PROJECT / f"sql/graphhash--{VERSION}.sql").read_text()
 CATALOGS = """
     SELECT relname, array_agg(ARRAY[attname, atttypid::regtype::name] ORDER BY attnum)
     FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid AND attnum > 0
@@ -21,9 +24,9 @@ HOLD_OIDS = {"oid", "oid[]", "oidvector", "regproc", "pg_node_tree"}
 @pytest.fixture
 def scripts(installation):
     """The server's folder of extension scripts, to which a test may add `old` ones."""
-    [control] = installation.root.rglob("graphhash.control")
-    yield control.parent
-    for path in control.parent.glob("graphhash--old*"):
+    folder = scripts_folder(installation)
+    yield folder
+    for path in folder.glob("graphhash--old*"):
         path.unlink()
 
 
@@ -69,30 +72,74 @@ def catalogs_after(db, commands):
     }
 
 
-def differences(db, scripts, script, version, step=""):
-    """How a fresh install differs from `script`, taken by `step` to `version` and then upgraded."""
-    (scripts / "graphhash--old.sql").write_text(script)
-    (scripts / f"graphhash--old--{version}.sql").write_text(step)
+def differences(db, version):
+    """How a fresh install differs from an install of `version` that is then upgraded."""
     db.execute("DROP EXTENSION IF EXISTS graphhash")
     fresh = catalogs_after(db, "CREATE EXTENSION graphhash")
     upgraded = catalogs_after(
-        db, "CREATE EXTENSION graphhash VERSION old; ALTER EXTENSION graphhash UPDATE"
+        db, f"CREATE EXTENSION graphhash VERSION '{version}'; ALTER EXTENSION graphhash UPDATE"
     )
     lines = [f"only fresh: {row}" for row in fresh - upgraded]
     return "\n".join(sorted(lines + [f"only upgraded: {row}" for row in upgraded - fresh]))
 
 
-def current_script():
-    control = (PROJECT / "graphhash.control").read_text()
-    [version] = re.findall(r"default_version = '(.*)'", control)
-    return (PROJECT / f"sql/graphhash--{version}.sql").read_text(), version
+def invent_version(scripts, script, step=""):
+    """Offer a version `old`, and a step from it to today's."""
+    (scripts / "graphhash--old.sql").write_text(script)
+    (scripts / f"graphhash--old--{VERSION}.sql").write_text(step)
 
 
-def test_each_release_upgrades_to_what_the_install_script_makes(db, scripts):
-    assert RELEASES
-    for release in RELEASES:
-        found = differences(db, scripts, release.read_text(), release.stem.partition("--")[2])
-        assert not found, f"{release.name} needs an upgrade step: see docs/install.md\n{found}"
+@pytest.mark.parametrize("release", RELEASES)
+def test_each_release_upgrades_to_what_the_install_script_makes(installation, db, release):
+    offer(installation, release)
+    found = differences(db, release)
+    assert not found, f"the upgrade steps from {release} are wrong: see docs/install.md\n{found}"
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_user_with_tables_named_graph_and_model_can_upgrade(installation, db, release):
+    """A table's row type has its name, so a new type of that name would be refused."""
+    go_back(installation, db, release)
+    with db.transaction(force_rollback=True):
+        db.execute("""
+            CREATE ROLE chemist; GRANT CREATE ON SCHEMA public TO chemist; SET ROLE chemist;
+            CREATE TABLE graph AS SELECT 7 AS id, '[[1,2]]'::nodematrix(2) AS embedding;
+            CREATE INDEX ON graph USING graphhash (embedding);
+            CREATE TABLE model AS SELECT 'gin' AS name;
+            RESET ROLE""")
+        update(db)
+        db.execute("SET ROLE chemist")
+        nearest = "SELECT (graph).id, distance FROM graphhash_nearest(NULL::graph, '[[1,5]]')"
+        assert db.execute(nearest).fetchall() == [(7, 3)]
+        assert scalar(db, "SELECT (model::model).name FROM model") == "gin"
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_an_index_works_before_an_upgrade_after_its_rollback_and_after_it(
+    installation, server, db, release
+):
+    go_back(installation, db, release)
+    db.execute(
+        "CREATE TABLE g (embedding nodematrix(1)); CREATE INDEX ON g USING graphhash (embedding)"
+    )
+    valid = (
+        "SELECT bool_and(amvalidate(oid)) FROM pg_opclass WHERE opcintype = 'nodematrix'::regtype"
+    )
+    with server.connect(db.info.dbname) as session:
+
+        def use(number):
+            session.execute("INSERT INTO g VALUES (%s)", [f"[[{number}]]"])
+            nearest = "SELECT embedding::text FROM g ORDER BY embedding <-> '[[9]]' LIMIT 1"
+            assert through_index(session, nearest) == [(f"[[{number}]]",)]
+            assert scalar(session, valid)
+
+        # The session first meets the operator class as the upgrade leaves it.
+        with session.transaction(force_rollback=True):
+            update(session)
+            use(8)
+        use(1)
+        update(session)
+        use(2)
 
 
 @pytest.mark.parametrize(
@@ -120,15 +167,16 @@ def test_each_release_upgrades_to_what_the_install_script_makes(db, scripts):
     ],
 )
 def test_a_change_with_no_upgrade_step_is_caught(db, scripts, change, catalog):
-    script, version = current_script()
-    old = script.replace(*change) if isinstance(change, tuple) else f"{script}{change};"
-    assert f": {catalog}: " in differences(db, scripts, old, version)
+    old = SCRIPT.replace(*change) if isinstance(change, tuple) else f"{SCRIPT}{change};"
+    invent_version(scripts, old)
+    assert f": {catalog}: " in differences(db, "old")
 
 
 def test_an_upgrade_step_settles_a_change(db, scripts):
-    script, version = current_script()
-    [function] = re.findall(r"CREATE FUNCTION graphhash_recall\(.*?;", script, re.S)
-    old = script.replace(function, "") + "ALTER TYPE nodematrix SET (STORAGE = extended);"
-    step = f"ALTER TYPE nodematrix SET (STORAGE = external); {function}"
-    assert "graphhash_recall" in differences(db, scripts, old, version)
-    assert differences(db, scripts, old, version, step) == ""
+    recall = re.compile(r"(?:CREATE|COMMENT ON) FUNCTION graphhash_recall\(.*?;", re.S)
+    old = recall.sub("", SCRIPT) + "ALTER TYPE nodematrix SET (STORAGE = extended);"
+    step = "ALTER TYPE nodematrix SET (STORAGE = external);" + "".join(recall.findall(SCRIPT))
+    invent_version(scripts, old)
+    assert "graphhash_recall" in differences(db, "old")
+    invent_version(scripts, old, step)
+    assert differences(db, "old") == ""

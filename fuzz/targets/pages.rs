@@ -13,14 +13,16 @@ use std::io::Cursor;
 use std::num::NonZeroU32;
 use std::sync::{Arc, LazyLock};
 
-use buckets::{
-    Builder, Checker, FourierOptions, Goal, Index, Method, Ranked, Request, Rerank, Result, RowId,
-    Search, Writer,
-};
+use buckets::scheme::matrix::{Goal, Query};
+use buckets::scheme::{Answer, Candidate, Demand, FourierOptions, NodeMatrix, Progress, Stage};
+use buckets::store::Store;
+use buckets::{Builder, Checker, Result, RowId, Search, Shape, Writer};
 use ndarray::Array2;
 use transport::Costs;
 
 use memory::{Memory, State, Storage, alone};
+
+type Index<'a> = buckets::Index<NodeMatrix, Memory<'a>>;
 
 /// Far more page accesses than any of the work needs.
 const MAX_STEPS: u32 = 100_000;
@@ -28,8 +30,8 @@ const MAX_STEPS: u32 = 100_000;
 /// One has buckets of a single page. One has long chains, and two directory pages. The last has
 /// the `fourier` hash.
 static SAMPLES: LazyLock<[State; 3]> = LazyLock::new(|| {
-    let fourier = Method::Fourier(FourierOptions::default());
-    [sample(4, Method::Sorted, 200), sample(1024, Method::Sorted, 50), sample(4, fourier, 200)]
+    let fourier = Some(FourierOptions::default());
+    [sample(4, None, 200), sample(1024, None, 50), sample(4, fourier, 200)]
 });
 
 fn row(number: u16) -> RowId {
@@ -43,24 +45,25 @@ fn graph(number: u16, width: usize) -> Array2<f32> {
 }
 
 /// An index with NULLs, holes and free pages, in which one more copy of graph 0 causes a split.
-fn sample(width: usize, method: Method, rows: u16) -> State {
+fn sample(width: usize, fourier: Option<FourierOptions>, rows: u16) -> State {
     let storage = Storage::default();
     let (pages, temporary) = (Memory::new(&storage, &alone), || Cursor::new(Vec::new()));
-    let mut builder = Builder::new(pages, width, method, 1, usize::MAX, temporary).unwrap();
+    let mut builder =
+        Builder::new(pages, NodeMatrix::recipe(width, fourier), 1, usize::MAX, temporary).unwrap();
     for number in 0..rows {
         let graph = graph(number, width);
-        let value = (number % 20 != 19).then(|| graph.view());
+        let value = (number % 20 != 19).then_some(&*graph);
         builder.add(row(number), value).unwrap();
     }
-    let index = builder.finish(&|_| ()).unwrap();
+    let index: Index = builder.finish(&|_| ()).unwrap();
 
-    let (buckets, repeated) = (index.shape().unwrap().buckets, graph(0, width));
-    index.vacuum(&mut |row| row.0[2] % 5 == 1).unwrap();
+    let (buckets, repeated) = (Shape::of(&index).unwrap().buckets, graph(0, width));
+    buckets::vacuum(&index, &mut |row| row.0[2] % 5 == 1).unwrap();
     for number in rows.. {
         storage.state().log.clear();
         let before = storage.state().clone();
-        let inserted = Writer::default().insert(&index, row(number), Some(repeated.view()));
-        if inserted.and(index.shape()).unwrap().buckets > buckets {
+        let inserted = Writer::default().insert(&index, row(number), Some(&repeated));
+        if inserted.and(Shape::of(&index)).unwrap().buckets > buckets {
             return before;
         }
     }
@@ -78,50 +81,48 @@ fn damage(state: &mut State, &[block, place, low, high, first, second]: &[u8; 6]
 
 struct AllVisible;
 
-impl Rerank for AllVisible {
-    fn least_batch(&self) -> usize {
-        1
+impl<P> Stage<P> for AllVisible {
+    fn demand(&self, _: Progress) -> Option<Demand> {
+        Some(Demand { share: 1, ..Demand::ONE })
     }
 
-    fn rerank(&mut self, rows: &[RowId]) -> Vec<Ranked> {
-        let ranked = |&row: &RowId| Ranked { row, distances: vec![row.0[2].into()] };
-        rows.iter().map(ranked).collect()
+    fn run(&mut self, _: &Store<P>, rows: &mut [(Candidate, Answer)]) -> Result<()> {
+        for (candidate, answer) in rows {
+            *answer = Answer::Exact(vec![candidate.row.0[2].into()]);
+        }
+        Ok(())
     }
 }
 
-fn search(index: &Index<Memory>) -> Result<()> {
-    let query = graph(3, index.width());
-    let goal = |costs| Goal { query: query.view(), costs };
-    let request = Request {
-        order: Some(goal(Costs::new(0.5, 2.0)?)),
-        within: vec![(goal(Costs::SUBGRAPH), 1e4)],
-        candidates: NonZeroU32::new(5),
-    };
-    for request in [request, Request::default()] {
-        let mut search = Search::new(index, &request)?;
-        while search.next(index, &mut AllVisible)?.is_some() {}
+fn search(index: &Index) -> Result<()> {
+    let goal = |costs| Goal { query: graph(3, index.store.width()), costs };
+    let orders = vec![goal(Costs::new(0.5, 2.0).unwrap())];
+    for query in [Query { orders, balls: vec![(goal(Costs::SUBGRAPH), 1e4)] }, Query::default()] {
+        let mut search =
+            Search::new(index, &query, NonZeroU32::new(5), vec![Box::new(AllVisible)])?;
+        while search.next(&index.store)?.is_some() {}
     }
     Ok(())
 }
 
-fn insert(index: &Index<Memory>) -> Result<()> {
+fn insert(index: &Index) -> Result<()> {
     let mut writer = Writer::default();
     for number in 0..3 {
-        let graph = graph(number, index.width());
-        writer.insert(index, row(1000 + number), Some(graph.view()))?;
+        let graph = graph(number, index.store.width());
+        writer.insert(index, row(1000 + number), Some(&graph))?;
     }
     Ok(())
 }
 
 /// Leaves some buckets nearly as they were, or sparse, or empty.
-fn vacuum(index: &Index<Memory>, sixteenths_dead: u16) -> Result<()> {
+fn vacuum(index: &Index, sixteenths_dead: u16) -> Result<()> {
     let mut is_dead = |row: RowId| row.0[2] % 16 < sixteenths_dead;
-    index.vacuum(&mut is_dead).map(drop)
+    buckets::vacuum(index, &mut is_dead).map(drop)
 }
 
-fn check(index: &Index<Memory>) -> Result<()> {
-    let graph = graph(0, index.width());
-    Checker::new(index)?.check(index, row(0), Some(graph.view()))
+fn check(index: &Index) -> Result<()> {
+    let graph = graph(0, index.store.width());
+    Checker::new(index)?.check(index, row(0), Some(&graph))
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

@@ -20,7 +20,7 @@ MAX_VALUES = 50_000_000
 
 def as_array(value: ArrayLike) -> Array:
     """A NumPy view or copy of an array, of nested lists, or of a tensor on any device."""
-    if type(value) is np.ndarray:
+    if type(value) is np.ndarray and not value.dtype.hasobject:
         return value
     torch = sys.modules.get("torch")  # whoever holds a tensor has imported it
     if torch and isinstance(value, torch.Tensor):
@@ -29,7 +29,10 @@ def as_array(value: ArrayLike) -> Array:
         return value.numpy(force=True)
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise ValueError("the array has masked values: fill them, or leave their rows out")
-    return np.asarray(value)
+    array = np.asarray(value.as_py() or [] if hasattr(value, "as_py") else value)  # from Arrow
+    if array.dtype.hasobject and array.ndim == 1 and len(array) and np.ndim(array[0]):
+        return np.array(list(map(as_array, array)))  # pandas and polars hold an array of rows
+    return array
 
 
 def as_matrix(graph: ArrayLike | None) -> Matrix | None:

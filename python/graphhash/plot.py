@@ -1,7 +1,7 @@
 """Pictures of query results. Each takes the rows as they come, and returns Matplotlib's axes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -11,16 +11,18 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import ArrayLike
 from scipy.linalg import orthogonal_procrustes
 from scipy.spatial import KDTree
 
-from graphhash._matrix import Array, as_array
+from graphhash import _matchings
+from graphhash._matchings import Rows
+from graphhash._matrix import Array
 
 __all__ = ["convergence", "heatmap", "matching"]
 
-Rows = Iterable[Sequence[Any]]
 MAP = "viridis"
+EDITED = "tab:red"
+TURN = np.linspace(0, 2 * np.pi, 25)  # the angles around a loop
 MOST_PRINTED = 12  # the layers on a side, beyond which a heat map has no room for numbers
 APART = 2.6  # between the centres of two graphs of radius 1
 
@@ -62,30 +64,30 @@ def convergence(rows: Rows, *, ax: Axes | None = None) -> Axes:
 
 def matching(
     rows: Rows,
-    graph_edges: ArrayLike,
-    query_edges: ArrayLike,
+    graph_edges: Any,
+    query_edges: Any,
     *,
     graph_labels: Sequence[object] | None = None,
     query_labels: Sequence[object] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Two graphs with their matched nodes joined, from the rows of `graph_matching`.
+    """Two graphs with their matched nodes joined, from the rows of `graph_matching` or `ged_path`.
 
-    Edges are as in PyG's `edge_index`: of shape (2, edges), with each graph's nodes from 0.
-    A node's colour is its cost, and one matched with padding is square.
+    Edges are as in PyG's `edge_index`: of shape (2, edges), with each graph's nodes from 0. A graph
+    may be given for its edges, in any form in which a `labelgraph` is returned.
+
+    A node's colour is its cost, and one with no partner is square. An edited edge is red.
     """
-    table = np.array([tuple(row) for row in rows], float).reshape(-1, 3)  # NULL is NaN
-    if len(table) == 0:
-        raise ValueError("there are no rows to draw")
-    nodes, costs = table[:, :2] - 1, table[:, 2]
+    found = _matchings.read(rows, (graph_edges, query_edges), (graph_labels, query_labels))
+    nodes, costs = found.nodes, found.costs
     real = ~np.isnan(nodes)
     paired = real.all(axis=1)
     left, right = nodes[paired].astype(int).T
-    edges = [_edges(e, n) for e, n in zip((graph_edges, query_edges), real.sum(0), strict=True)]
-    graph, query = (_layout(e, n) for e, n in zip(edges, real.sum(0), strict=True))
-    # Turn the query to face as the graph does, so that the joining lines run side by side.
-    turn, _ = orthogonal_procrustes(query[right], graph[left] - graph[left].mean(axis=0))
-    query = query @ turn * np.sqrt(len(query) / max(len(graph), len(query))) + [APART, 0]
+    graph, query = (_layout(side.edges, len(side.labels)) for side in (found.graph, found.query))
+    if paired.any():
+        # Turn the query to face as the graph does, so that the joining lines run side by side.
+        query = query @ orthogonal_procrustes(query[right], graph[left] - graph[left].mean(0))[0]
+    query = query * np.sqrt(len(query) / max(len(graph), len(query))) + [APART, 0]
 
     ax = ax or _new_axes(figsize=(9, 4.2))
     joins = list(np.stack([graph[left], query[right]], axis=1))
@@ -93,23 +95,39 @@ def matching(
     norm = Normalize(0, costs.max() or 1)
     points_per_unit = 72 * ax.bbox.width / ax.figure.dpi / (APART + 2.4)
     size = np.clip(0.7 * min(_spacing(graph), _spacing(query)) * points_per_unit, 6, 18) ** 2
-    sides = ("graph", graph, graph_labels), ("query", query, query_labels)
-    for side, (name, places, labels) in enumerate(sides):
-        if labels is not None and len(labels) != len(places):
-            raise ValueError(f"the {name} has {len(places)} nodes, but {len(labels)} labels")
-        ax.add_collection(LineCollection(list(places[edges[side]]), colors="0.15"))
-        for marker, chosen in ("o", paired), ("s", real[:, side] & ~paired):
-            at = nodes[chosen, side].astype(int)
+    for number, (side, places) in enumerate([(found.graph, graph), (found.query, query)]):
+        _draw_edges(ax, side, places, size**0.5, size**0.5 / points_per_unit)
+        for marker, chosen in ("o", paired), ("s", real[:, number] & ~paired):
+            at = nodes[chosen, number].astype(int)
             (xs, ys), shades = places[at].T, costs[chosen]
             dots = ax.scatter(xs, ys, size, shades, marker=marker, cmap=MAP, norm=norm, zorder=3)
             for node, x, y, cost in zip(at, xs, ys, shades, strict=True):
-                label = node + 1 if labels is None else labels[node]
-                _print(ax, x, y, str(label), norm(cost), size**0.5 / 2)
-        ax.text(side * APART, 1.2, name, ha="center")
-    ax.figure.colorbar(dots, ax=ax, label=f"cost, {costs.sum():.4g} in all", shrink=0.8)
+                _print(ax, x, y, str(side.labels[node]), norm(cost), size**0.5 / 2)
+        ax.text(number * APART, 1.2, side.name, ha="center")
+    ax.figure.colorbar(dots, ax=ax, label=f"cost, {found.total:.4g} in all", shrink=0.8)
     ax.set(aspect="equal", xlim=(-1.2, APART + 1.2), ylim=(-1.2, 1.4))
     ax.set_axis_off()
     return ax
+
+
+def _draw_edges(
+    ax: Axes, side: _matchings.Side, places: Array, points: float, units: float
+) -> None:
+    """`points` and `units` are the width of a node, on the page and on the axes."""
+    loop = 0.6 * units * np.column_stack([np.sin(TURN), 1 - np.cos(TURN)])
+    lines, colors = [], []
+    for a, b in side.edges.tolist():
+        label = side.edited.get((a, b), None if side.directed else side.edited.get((b, a)))
+        lines.append(places[a] + loop if a == b else places[[a, b]])
+        colors.append("0.15" if label is None else EDITED)
+        if side.directed and a != b:
+            head = {"arrowstyle": "-|>", "color": colors[-1], "shrinkB": points / 2}
+            ax.annotate("", places[b], (places[a] + places[b]) / 2, arrowprops=head)
+        if label:
+            x, y = lines[-1].mean(axis=0)
+            box = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
+            ax.text(x, y, label, color=EDITED, size=points / 2, ha="center", va="center", bbox=box)
+    ax.add_collection(LineCollection(lines, colors=colors))
 
 
 def _new_axes(**options: Any) -> Axes:
@@ -133,22 +151,15 @@ def _print(ax: Axes, x: float, y: float, text: str, shade: Any, size: float) -> 
     ax.text(x, y, text, color=color, size=size, ha="center", va="center")
 
 
-def _edges(edge_index: ArrayLike, nodes: int) -> Array:
-    ends = as_array(edge_index).astype(int)
-    if ends.size and (ends.ndim != 2 or len(ends) != 2):
-        raise ValueError(f"edges must have shape (2, edges), not {ends.shape}")
-    if (stray := (ends < 0) | (ends >= nodes)).any():
-        raise ValueError(f"an edge ends at node {ends[stray][0]}, outside 0 to {nodes - 1}")
-    return ends.reshape(2, -1).T
-
-
 def _spacing(places: Array) -> float:
     """How far a typical node is from the next."""
-    return np.median(KDTree(places).query(places, k=[2])[0])
+    return np.median(KDTree(places).query(places, k=[2])[0]) if len(places) else np.inf
 
 
 def _layout(edges: Array, nodes: int) -> Array:
     """Places within the unit circle, the same each time."""
+    if nodes == 0:
+        return np.empty((0, 2))
     graph = nx.empty_graph(nodes)
     graph.add_edges_from(edges.tolist())
     hops = dict(nx.shortest_path_length(graph))

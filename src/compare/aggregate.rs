@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::embedding::{Embedding, Kind};
 use super::pairs::{Pairs, Widths};
-use super::{memory, nsa};
+use super::{budget, nsa};
 use crate::pg::bytes::Bytes;
 use crate::pg::error::{Error, OrRaise};
 use crate::pg::fmgr::{Argument, Arguments, export};
@@ -154,7 +154,7 @@ impl Argument for &mut State {
         // SAFETY: the argument is this aggregate's state.
         unsafe {
             arguments.aggregate_state("nsa_agg", || State {
-                pairs: Pairs::new(memory::ESTIMATE),
+                pairs: Pairs::new(budget::ESTIMATE),
                 widths: Widths::default(),
                 options: None,
             })

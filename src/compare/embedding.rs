@@ -7,6 +7,7 @@ use pgrx::pg_sys::{self, ArrayType, Datum};
 
 use crate::matrix::{Matrix, NumberArray};
 use crate::pg::error::Error;
+use crate::pg::guard::check_for_interrupts;
 use crate::pg::huge_vec::HugeVec;
 use crate::pg::toast::Detoasted;
 
@@ -79,7 +80,7 @@ impl<'a> Embedding<'a> {
         let mut values = HugeVec::new();
         // SAFETY: the value is an array, and outlives the reading of it.
         let shape = unsafe { NumberArray::from_datum(array.datum()) }?.read(|row| {
-            pgrx::check_for_interrupts!();
+            check_for_interrupts();
             values.extend_from_slice(row);
         })?;
         let storage = Storage::Converted(values);

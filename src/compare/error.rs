@@ -17,7 +17,6 @@ impl From<Fault> for Error {
             Fault::Overflow { .. } => error(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE)
                 .hint("The gradient grows as x shrinks. Multiply x by a large number."),
             Fault::Undefined(_) => error(ERRCODE_DIVISION_BY_ZERO),
-            Fault::OutOfMemory { .. } => error(ERRCODE_OUT_OF_MEMORY),
             Fault::Cancelled => error(ERRCODE_QUERY_CANCELED),
         }
     }

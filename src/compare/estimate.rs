@@ -10,6 +10,7 @@ use super::pairs::{Pairs, Widths};
 use crate::pg::error::OrRaise;
 use crate::pg::float_sort::FloatSort;
 use crate::pg::fmgr::export;
+use crate::pg::guard::check_for_interrupts;
 use crate::pg::record::{Field, ResultRow};
 
 export!(nsa_tables_estimate);
@@ -79,7 +80,7 @@ impl Norms {
     }
 
     fn push(&mut self, norm: f64) {
-        pgrx::check_for_interrupts!();
+        check_for_interrupts();
         match self {
             Self::Largest(largest) => *largest = largest.max(norm),
             Self::Sorted(sort, _) => sort.push(norm),

@@ -12,7 +12,7 @@ use pgrx::pg_sys::{self, Datum, Oid};
 use super::embedding::Embedding;
 use super::pairs::Widths;
 use super::table::{Columns, Table};
-use crate::pg::encoding::{from_server, printable};
+use crate::pg::encoding::quote_from_server;
 use crate::pg::error::{Error, OrRaise};
 use crate::pg::fmgr::{Argument, Arguments};
 use crate::pg::select::for_each_row;
@@ -51,7 +51,7 @@ impl Argument for Join {
         };
         if unmatched != "error" && unmatched != "skip" {
             let message = format!("unmatched must be 'error' or 'skip', but is '{unmatched}'");
-            Error::new(ERRCODE_INVALID_PARAMETER_VALUE, printable(&message)).raise();
+            Error::new(ERRCODE_INVALID_PARAMETER_VALUE, message).raise();
         }
         let key_b = key_b.as_ref().unwrap_or(&key);
         let embedding_b = embedding_b.as_ref().unwrap_or(&embedding);
@@ -88,7 +88,7 @@ impl Join {
                 // SAFETY: the column is `text`.
                 let key = unsafe { describe(table, key.expect("a row is never NULL")) };
                 let message = format!("key {key} is repeated in {}", table.name);
-                Error::new(ERRCODE_CARDINALITY_VIOLATION, printable(&message))
+                Error::new(ERRCODE_CARDINALITY_VIOLATION, message)
                     .hint("Name more columns in key, or compare a view that has one row for each.")
                     .raise()
             });
@@ -119,9 +119,9 @@ impl Join {
                     let embedding = unsafe { Embedding::from_datum(datums[side], table.kind) };
                     let detail =
                         || format!("The value is in {}, at key {}.", table.name, name(side));
-                    embedding.map_err(|e| e.detail(printable(&detail()))).or_raise()
+                    embedding.map_err(|e| e.detail(detail())).or_raise()
                 });
-                let detail = || printable(&format!("The key is {}.", name(0)));
+                let detail = || format!("The key is {}.", name(0));
                 widths.check(&pair).map_err(|e| e.detail(detail())).or_raise();
                 visit(Match { pair, key, json });
             },
@@ -159,7 +159,7 @@ impl Join {
     fn refuse_unmatched(&self, key: &str, side: usize) -> ! {
         let (has, lacks) = (&self.tables[side].name, &self.tables[1 - side].name);
         let message = format!("key {key} has an embedding in {has}, but none in {lacks}");
-        Error::new(ERRCODE_DATA_EXCEPTION, printable(&message))
+        Error::new(ERRCODE_DATA_EXCEPTION, message)
             .hint("To compare only the keys that both have, pass unmatched => 'skip'.")
             .raise()
     }
@@ -182,10 +182,12 @@ unsafe fn describe(table: &Table, key: Datum) -> String {
     format!("({})={}", table.key_names().join(", "), unsafe { text(key) })
 }
 
+/// As much of a text as a message should quote.
+///
 /// # Safety
 ///
 /// `datum` must be `text`.
 unsafe fn text(datum: Datum) -> String {
     // SAFETY: the caller passes `text`, of which the server makes a terminated copy.
-    from_server(unsafe { CStr::from_ptr(pg_sys::text_to_cstring(datum.cast_mut_ptr())) })
+    quote_from_server(unsafe { CStr::from_ptr(pg_sys::text_to_cstring(datum.cast_mut_ptr())) })
 }

@@ -5,10 +5,11 @@ use nodematrix::Shape;
 use pgrx::IntoDatum;
 use pgrx::pg_sys::Datum;
 
-use super::{compute, memory, nsa};
+use super::{budget, compute, nsa};
 use crate::matrix::{Builder, Matrix, Unread};
 use crate::pg::error::OrRaise;
 use crate::pg::fmgr::{Argument, Arguments, export};
+use crate::pg::guard::check_for_interrupts;
 use crate::pg::record::ResultSet;
 
 export!(
@@ -26,7 +27,7 @@ export!(
 const FEWER_ROWS: &str = "compare fewer rows";
 
 fn nsa(spaces: Spaces, options: Options) -> Option<f64> {
-    spaces.check_memory(0, memory::ESTIMATE);
+    spaces.check_memory(0, budget::ESTIMATE);
     spaces.read(|pair| nsa::mean(pair, options))
 }
 
@@ -34,7 +35,7 @@ fn nsa_pointwise(mut result: ResultSet, spaces: Spaces, options: Options) {
     spaces.check_memory(0, FEWER_ROWS);
     let values = spaces.read(|pair| nsa::pointwise(pair, options));
     for row in 0..spaces.rows() {
-        pgrx::check_for_interrupts!();
+        check_for_interrupts();
         let value = values.as_ref().map(|values| values[row]);
         // SAFETY: the columns are `integer` and `float8`.
         unsafe { result.push([(row as i32 + 1).into_datum(), value.into_datum()]) };
@@ -111,7 +112,7 @@ impl Spaces {
     fn check_memory(&self, extra: usize, advice: &str) {
         let input = [self.x.shape, self.y.shape].map(Shape::values);
         let bytes = (input[0] + input[1]) * size_of::<f32>() + self.rows() * BYTES_PER_ROW;
-        memory::check(self.rows(), bytes + extra, advice);
+        budget::check(self.rows(), bytes + extra, advice);
     }
 
     fn compute<T: Send>(

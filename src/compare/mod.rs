@@ -1,12 +1,12 @@
 //! Comparing two embedding spaces: NSA and its relatives, over matrices, groups and tables.
 
 mod aggregate;
+mod budget;
 mod embedding;
 mod error;
 mod estimate;
 mod join;
 mod matrices;
-mod memory;
 mod nsa;
 mod pairs;
 mod table;
@@ -14,9 +14,9 @@ mod tables;
 
 use alignment::{Options, Stop};
 
-pub use memory::define_setting;
+pub use budget::define_setting;
 
-use crate::pg::error::{Error, OrRaise};
+use crate::pg::error::{Error, OrRaise, notice};
 use crate::pg::fmgr::{Argument, Arguments};
 use crate::pg::threads;
 
@@ -29,7 +29,7 @@ fn compute<T: Send>(
         Ok(value) => Some(value),
         // Not an error, so that one collapsed space does not abort a report on many.
         Err(alignment::Error::Undefined(reason)) => {
-            pgrx::notice!("{measure} is NULL because {reason}");
+            notice(format!("{measure} is NULL because {reason}"));
             None
         }
         Err(fault) => Error::from(fault).raise(),

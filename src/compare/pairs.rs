@@ -3,8 +3,8 @@
 use alignment::{BYTES_PER_ROW, Cloud, Pair};
 use pgrx::PgSqlErrorCode::ERRCODE_DATA_EXCEPTION;
 
+use super::budget;
 use super::embedding::Embedding;
-use super::memory;
 use crate::pg::error::{Error, OrRaise};
 use crate::pg::huge_vec::HugeVec;
 
@@ -67,7 +67,7 @@ impl Pairs {
     pub fn append(&mut self, rows: usize, added: [&[u8]; 2]) {
         let floats: usize = self.bytes().iter().chain(&added).map(|b| b.len()).sum();
         let rows = self.rows + rows;
-        memory::check(rows, floats + rows * BYTES_PER_ROW + self.extra_bytes, self.advice);
+        budget::check(rows, floats + rows * BYTES_PER_ROW + self.extra_bytes, self.advice);
         for (values, added) in self.values.iter_mut().zip(added) {
             values.extend_from_bytes(added);
         }

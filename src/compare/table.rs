@@ -7,9 +7,10 @@ use pgrx::PgSqlErrorCode::*;
 use pgrx::pg_sys::{self, Oid};
 
 use super::embedding::Kind;
-use crate::pg::encoding::{from_server, printable};
+use crate::pg::encoding::{from_server, quote_from_server};
 use crate::pg::error::Error;
 use crate::pg::fmgr::{Argument, Arguments};
+use crate::pg::list::pointers;
 use crate::pg::select::for_each_row;
 
 const NUMBER_ARRAYS: [Oid; 6] = [
@@ -28,18 +29,21 @@ impl Argument for Columns {
     unsafe fn take(arguments: &mut Arguments) -> Self {
         // SAFETY: the argument is `text`. Splitting makes a list of strings within our copy of it.
         unsafe {
-            let text = pg_sys::text_to_cstring(arguments.datum().cast_mut_ptr());
-            let given = CStr::from_ptr(text).to_owned();
+            let [given, text] =
+                [arguments.datum(); 2].map(|d| pg_sys::text_to_cstring(d.cast_mut_ptr()));
             let mut list = ptr::null_mut();
             if !pg_sys::SplitIdentifierString(text, b',' as _, &mut list) || list.is_null() {
-                let message = format!("invalid column names: '{}'", from_server(&given));
-                Error::new(ERRCODE_INVALID_NAME, printable(&message))
+                let given = quote_from_server(CStr::from_ptr(given));
+                Error::new(ERRCODE_INVALID_NAME, format!("invalid column names: '{given}'"))
                     .hint("Write names as in SQL, with commas between them: 'graph, \"Node id\"'.")
                     .raise();
             }
-            let cells = std::slice::from_raw_parts((*list).elements, (*list).length as usize);
-            let name = |cell: &pg_sys::ListCell| CStr::from_ptr(cell.ptr_value.cast()).to_owned();
-            Self(cells.iter().map(name).collect())
+            let most = pg_sys::MaxTupleAttributeNumber;
+            if (*list).length as u32 > most {
+                let message = format!("a list of column names can have at most {most}");
+                Error::new(ERRCODE_TOO_MANY_COLUMNS, message).raise();
+            }
+            Self(pointers(list).map(|name| CStr::from_ptr(name).to_owned()).collect())
         }
     }
 }
@@ -85,7 +89,7 @@ impl Table {
             // SAFETY: the type exists, since a locked relation uses it.
             let found = from_server(unsafe { CStr::from_ptr(pg_sys::format_type_be(type_oid)) });
             let message = format!("column {embedding} of {name} has type {found}");
-            Error::new(ERRCODE_DATATYPE_MISMATCH, printable(&message))
+            Error::new(ERRCODE_DATATYPE_MISMATCH, message)
                 .hint("An embedding is a nodematrix, an array of numbers, a vector or a halfvec.")
                 .raise()
         };
@@ -144,7 +148,7 @@ fn column(relation: Oid, relation_name: &str, name: &CStr) -> Column {
         let number = pg_sys::get_attnum(relation, name.as_ptr());
         if number == 0 {
             let message = format!("column {quoted} of {relation_name} does not exist");
-            Error::new(ERRCODE_UNDEFINED_COLUMN, printable(&message))
+            Error::new(ERRCODE_UNDEFINED_COLUMN, message)
                 .hint("Name the columns in key and embedding. Capitals need double quotes.")
                 .raise();
         }

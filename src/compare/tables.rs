@@ -4,8 +4,9 @@ use pgrx::IntoDatum;
 
 use super::join::Join;
 use super::pairs::{Pairs, Widths};
-use super::{memory, nsa};
+use super::{budget, nsa};
 use crate::pg::fmgr::export;
+use crate::pg::guard::check_for_interrupts;
 use crate::pg::huge_vec::HugeVec;
 use crate::pg::record::ResultSet;
 use crate::pg::toast::Detoasted;
@@ -14,14 +15,14 @@ export!(nsa_tables, nsa_tables_pointwise);
 
 fn nsa_tables(join: Join) -> Option<f64> {
     join.check_unique();
-    let mut pairs = Pairs::new(memory::ESTIMATE);
+    let mut pairs = Pairs::new(budget::ESTIMATE);
     join.scan(false, &mut Widths::default(), |found| pairs.push(&found.pair));
     nsa::mean(pairs.get()?, join.options)
 }
 
 fn nsa_tables_pointwise(mut result: ResultSet, join: Join) {
     join.check_unique();
-    let mut pairs = Pairs::new(memory::ESTIMATE);
+    let mut pairs = Pairs::new(budget::ESTIMATE);
     let mut keys = Keys::new();
     join.scan(true, &mut Widths::default(), |found| {
         // SAFETY: the key is `jsonb`, and is copied at once.
@@ -38,7 +39,7 @@ fn nsa_tables_pointwise(mut result: ResultSet, join: Join) {
     for &[start, nodes] in keys.entries.iter() {
         let key = keys.values[start..].as_ptr();
         for node in 1..=nodes as i32 {
-            pgrx::check_for_interrupts!();
+            check_for_interrupts();
             let row = [Some(key.into()), node.into_datum(), values.next().into_datum()];
             // SAFETY: the columns are `jsonb`, `integer` and `float8`.
             unsafe { result.push(row) };

@@ -15,7 +15,6 @@ impl From<Fault> for Error {
             Fault::InvalidCost { .. } | Fault::ZeroCosts => error(ERRCODE_INVALID_PARAMETER_VALUE),
             Fault::Overflow => error(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE)
                 .hint("Use a smaller insert_cost and delete_cost."),
-            Fault::OutOfMemory { .. } => error(ERRCODE_OUT_OF_MEMORY),
             Fault::Cancelled => error(ERRCODE_QUERY_CANCELED),
         }
     }

@@ -1,12 +1,16 @@
 //! The functions behind the operators, and those that explain a distance.
 
+use std::rc::Rc;
+
+use buckets::scheme::matrix;
 use pgrx::IntoDatum;
 use pgrx::pg_sys::Datum;
 use transport::Costs;
 
 use super::{Ball, Query, solver};
-use crate::matrix::Cached;
-use crate::pg::array::float_array;
+use crate::index::Known;
+use crate::matrix::{Cached, Matrix};
+use crate::pg::array::number_array;
 use crate::pg::error::OrRaise;
 use crate::pg::fmgr::{Argument, Arguments, export};
 use crate::pg::record::ResultSet;
@@ -23,34 +27,38 @@ export!(
     coordinate_distances,
 );
 
-fn graph_edit_distance(graph: Cached, query: Cached, costs: Costs) -> f64 {
-    solver::distance(&graph, &query, costs)
+fn graph_edit_distance(known: Returned, graph: Cached, query: Cached, costs: Costs) -> f64 {
+    known.distance(&graph, &query, costs)
 }
 
 /// `graph <-> query`
-fn graph_unit_distance(graph: Cached, query: Cached) -> f64 {
-    solver::distance(&graph, &query, Costs::EDIT)
+fn graph_unit_distance(known: Returned, graph: Cached, query: Cached) -> f64 {
+    known.distance(&graph, &query, Costs::EDIT)
 }
 
 /// `graph <-> graph_query(...)`
-fn graph_query_distance(graph: Cached, Decoded(query): Decoded<Query>) -> Option<f64> {
-    query.map(|query| solver::distance(&graph, query.matrix(), query.costs))
+fn graph_query_distance(
+    known: Returned,
+    graph: Cached,
+    Decoded(query): Decoded<Query>,
+) -> Option<f64> {
+    query.map(|query| known.distance(&graph, query.matrix(), query.costs))
 }
 
 /// `graph @-> query`
-fn subgraph_distance(graph: Cached, query: Cached) -> f64 {
-    solver::distance(&graph, &query, Costs::SUBGRAPH)
+fn subgraph_distance(known: Returned, graph: Cached, query: Cached) -> f64 {
+    known.distance(&graph, &query, Costs::SUBGRAPH)
 }
 
 /// `query <-@ graph`
-fn subgraph_distance_commuted(query: Cached, graph: Cached) -> f64 {
-    subgraph_distance(graph, query)
+fn subgraph_distance_commuted(query: Cached, known: Returned, graph: Cached) -> f64 {
+    subgraph_distance(known, graph, query)
 }
 
 /// `graph <@ graph_ball(...)`
 fn graph_in_ball(graph: Cached, Decoded(ball): Decoded<Ball>) -> Option<bool> {
     let Ball { query, radius } = ball?;
-    Some(solver::distance(&graph, query.matrix(), query.costs) <= radius)
+    Some(solver::is_within(&graph, query.matrix(), query.costs, radius))
 }
 
 fn graph_matching(mut rows: ResultSet, graph: Cached, query: Cached, costs: Costs) {
@@ -64,7 +72,27 @@ fn graph_matching(mut rows: ResultSet, graph: Cached, query: Cached, costs: Cost
 
 fn coordinate_distances(graph: Cached, query: Cached, costs: Costs) -> Datum {
     let distances = solver::coordinate_distances(&graph, &query, costs);
-    float_array(&[distances.len()], &distances)
+    number_array(&[distances.len()], &distances)
+}
+
+/// What an index scan knows of the next argument, which this leaves to be taken.
+struct Returned(Option<Rc<Known>>);
+
+impl Argument for Returned {
+    #[inline]
+    unsafe fn take(arguments: &mut Arguments) -> Self {
+        // SAFETY: the argument is a `nodematrix`, and the function is strict.
+        Self(unsafe { Known::of(arguments.peek().value) })
+    }
+}
+
+impl Returned {
+    fn distance(self, graph: &Matrix, query: &Matrix, costs: Costs) -> f64 {
+        let is_wanted = |goal: &matrix::Goal| goal.costs == costs && goal.query == query.view();
+        let position = |scan: &matrix::Query| scan.orders.iter().position(is_wanted);
+        let known = self.0.and_then(|known| known.distance(position));
+        known.unwrap_or_else(|| solver::distance(graph, query, costs))
+    }
 }
 
 /// Two arguments: `insert_cost` and `delete_cost`.

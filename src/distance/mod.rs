@@ -6,5 +6,5 @@ mod query;
 mod selectivity;
 mod solver;
 
-pub use query::{Ball, Query};
+pub use query::{Ball, Query, check_radius};
 pub use solver::{poll, with_workspace};

@@ -11,7 +11,7 @@ use crate::matrix::{Cached, Matrix};
 use crate::pg::error::{Error, OrRaise};
 use crate::pg::fmgr::export;
 use crate::pg::record::Field::{self, Float8, Varlena};
-use crate::pg::record::{self, ResultRow};
+use crate::pg::record::{self, ResultRow, float8, float8_datum};
 use crate::pg::toast::Detoasted;
 
 export!(graph_query, graph_ball);
@@ -88,16 +88,7 @@ impl Ball<'_> {
     }
 }
 
-/// `float8` is passed by value on every platform that pgrx supports.
-fn float8(datum: Datum) -> f64 {
-    f64::from_bits(datum.value() as u64)
-}
-
-fn float8_datum(value: f64) -> Datum {
-    value.to_bits().into()
-}
-
-fn check_radius(radius: f64) {
+pub fn check_radius(radius: f64) {
     if radius.is_nan() {
         Error::new(ERRCODE_INVALID_PARAMETER_VALUE, "radius must not be NaN").raise();
     }

@@ -1,18 +1,11 @@
 //! The share of rows that `graph <@ ball` keeps, estimated from the sample that ANALYZE took.
 
-use std::ptr;
-
-use pgrx::pg_sys::{self, List, Oid, PlannerInfo, VariableStatData};
-
 use super::{Ball, Query, solver};
 use crate::matrix::Matrix;
-use crate::matrix::sample::with_sample;
 use crate::pg::fmgr::export;
+use crate::pg::statistics::Restriction;
 
 export!(graph_ball_selectivity);
-
-/// For want of a constant ball or of a sample. The server's own containment operators use the same.
-const DEFAULT: f64 = 0.001;
 
 /// A ball that holds fewer of the sample is judged by the distances of this many, the nearest.
 const TAIL: usize = 8;
@@ -20,73 +13,27 @@ const TAIL: usize = 8;
 /// The values that one estimate may compare: a millisecond or two.
 const MAX_WORK: usize = 1 << 24;
 
-fn graph_ball_selectivity(
-    root: *mut PlannerInfo,
-    operator: Oid,
-    operands: *mut List,
-    relation: i32,
-) -> f64 {
-    let mut column = VariableStatData::default();
-    let (mut other, mut column_is_left) = (ptr::null_mut(), false);
-    // SAFETY: the arguments are the planner's, for an operator with a `nodematrix` on its left and
-    // a `graph_ball` on its right. The statistics are released last, or else by an abort.
-    unsafe {
-        let (other_out, is_left_out) = (&mut other, &mut column_is_left);
-        if !pg_sys::get_restriction_variable(
-            root,
-            operands,
-            relation,
-            &mut column,
-            other_out,
-            is_left_out,
-        ) {
-            return DEFAULT;
+fn graph_ball_selectivity(restriction: Restriction) -> f64 {
+    restriction.estimate(|statistics, column_is_left, ball| {
+        // SAFETY: the operator has a `nodematrix` on its left and a `graph_ball` on its right.
+        unsafe {
+            let Some(ball) = column_is_left.then(|| Ball::from_datum(ball))? else {
+                return Some(0.0);
+            };
+            statistics.with_summary(|sample| {
+                let sample: Vec<_> =
+                    sample.iter().map(|&value| Matrix::from_datum(value)).collect();
+                share_within(&distances(&sample, &ball.query), ball.radius)
+            })
         }
-        let statistics = column.statsTuple;
-        let share = if column_is_left && pgrx::is_a(other, pg_sys::NodeTag::T_Const) {
-            let constant = &*other.cast::<pg_sys::Const>();
-            match (!constant.constisnull).then(|| Ball::from_datum(constant.constvalue)) {
-                Some(Some(ball)) => share_of_column(&mut column, operator, &ball),
-                _ => Some(0.0),
-            }
-        } else {
-            None
-        };
-        if let Some(release) = column.freefunc.filter(|_| !statistics.is_null()) {
-            pg_sys::ffi::pg_guard_ffi_boundary(|| release(statistics));
-        }
-        share.unwrap_or(DEFAULT)
-    }
-}
-
-/// # Safety
-///
-/// `column` must describe a `nodematrix` column or expression.
-unsafe fn share_of_column(
-    column: &mut VariableStatData,
-    operator: Oid,
-    ball: &Ball,
-) -> Option<f64> {
-    // SAFETY: the caller makes the same promise.
-    unsafe {
-        // The sample is for those who may read every row: estimates would give its values away.
-        if column.statsTuple.is_null()
-            || !pg_sys::statistic_proc_security_check(column, pg_sys::get_opcode(operator))
-        {
-            return None;
-        }
-        with_sample(column.statsTuple, |sample, nulls| {
-            Some((1.0 - nulls) * share_within(&distances(sample, &ball.query), ball.radius)?)
-        })
-    }
+    })
 }
 
 /// The distances, in order, to as much of the sample as can be afforded.
 fn distances(sample: &[Matrix], query: &Query) -> Vec<f64> {
     let (shape, mut allowance) = (query.matrix().shape(), MAX_WORK);
     let affordable = sample.iter().filter(|graph| {
-        // The assignment costs about as much as 48 more coordinates would.
-        let work = graph.shape().nodes() * shape.nodes() * (shape.dims() + 48);
+        let work = transport::work(graph.shape().nodes(), shape.nodes(), shape.dims());
         allowance.checked_sub(work).map(|left| allowance = left).is_some()
     });
     let mut distances: Vec<_> = affordable

@@ -1,19 +1,30 @@
 //! What the planner is told that a scan costs.
-//!
-//! The work of a search grows about as the square root of the share of rows that it must return:
-//! ten of 100,000 take a hundredth of the work of all, and a thousand take a tenth. The planner
-//! takes cost to grow evenly from the first row to the last, so the work for the rows that the
-//! query will probably ask for is given as the start-up cost.
 
-use pgrx::pg_guard;
 use pgrx::pg_sys::{self, Cost, IndexPath, List, PlannerInfo, Selectivity};
+
+use super::support;
+use crate::pg::guard::guard;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Work {
+    /// By lower bounds on a distance. The work grows about as the square root of the share of rows
+    /// that must be returned: ten of 100,000 take a hundredth of the work of all, and a thousand
+    /// take a tenth. The planner takes cost to grow evenly from the first row to the last, so the
+    /// work for the rows that the query will probably ask for is given as the start-up cost.
+    Bounded,
+    /// By signatures, of which a rare query reads few and a common one all, in the order of the
+    /// pages. About the rows that are returned are then tested, without their table. A scan in order
+    /// of distance is as if `Bounded`, but only shows of most rows that they are too far away.
+    Screened,
+}
 
 /// Taken to be the LIMIT where the planner does not know it.
 const USUAL_LIMIT: f64 = 10.0;
 /// The work for each row of a search that returns them all, in exact distances.
 const DISTANCES_PER_ROW: f64 = 1.5;
+/// What that takes for each row of a `Screened` scan, in operators.
+const REFUTATION: f64 = 40.0;
 
-#[pg_guard]
 #[allow(clippy::too_many_arguments, reason = "the server's signature")]
 pub unsafe extern "C-unwind" fn estimate(
     root: *mut PlannerInfo,
@@ -27,46 +38,60 @@ pub unsafe extern "C-unwind" fn estimate(
 ) {
     // SAFETY: the arguments are the planner's, and the outputs are writable.
     unsafe {
-        let mut generic = pg_sys::GenericCosts::default();
-        pg_sys::genericcostestimate(root, path, loop_count, &mut generic);
-        (*selectivity, *correlation, *pages) =
-            (generic.indexSelectivity, 0.0, generic.numIndexPages);
+        guard(|| {
+            let mut generic = pg_sys::GenericCosts::default();
+            pg_sys::genericcostestimate(root, path, loop_count, &mut generic);
+            (*selectivity, *correlation, *pages) =
+                (generic.indexSelectivity, 0.0, generic.numIndexPages);
 
-        let conditions = pg_sys::get_quals_from_indexclauses((*path).indexclauses);
-        if conditions.is_null() && (*path).indexorderbys.is_null() {
-            // With no key the index can only be a slow way to read the whole table.
-            (*startup, *total) = (1e100, 1e100);
-            #[cfg(feature = "pg18")]
-            {
-                // More than the one that `enable_seqscan = off` counts against the alternative.
-                (*path).path.disabled_nodes = 2;
+            let conditions = pg_sys::get_quals_from_indexclauses((*path).indexclauses);
+            if conditions.is_null() && (*path).indexorderbys.is_null() {
+                // With no key the index can only be a slow way to read the whole table.
+                (*startup, *total) = (1e100, 1e100);
+                #[cfg(feature = "pg18")]
+                {
+                    // More than the one that `enable_seqscan = off` counts against the alternative.
+                    (*path).path.disabled_nodes = 2;
+                }
+                return;
             }
-            return;
-        }
 
-        let distance = cost_per_row(conditions, root) + cost_per_row((*path).indexorderbys, root);
-        let index = &*(*path).indexinfo;
-        let mut page_cost = 0.0;
-        pg_sys::get_tablespace_page_costs(
-            index.reltablespace,
-            &mut page_cost,
-            std::ptr::null_mut(),
-        );
-        let per_row = DISTANCES_PER_ROW * distance + pg_sys::cpu_index_tuple_cost;
-        // Candidates are fetched from the table too, and not only the rows returned.
-        let whole = (f64::from(index.pages) + f64::from((*index.rel).pages)) * page_cost
-            + index.tuples * per_row;
+            let distance =
+                cost_per_row(conditions, root) + cost_per_row((*path).indexorderbys, root);
+            let index = &*(*path).indexinfo;
+            let (mut page_cost, mut next_page_cost, all) = (0.0, 0.0, generic.indexSelectivity);
+            pg_sys::get_tablespace_page_costs(
+                index.reltablespace,
+                &mut page_cost,
+                &mut next_page_cost,
+            );
+            let is_screened =
+                support::find(*index.opfamily, *index.opcintype).work == Work::Screened;
+            if is_screened && (*path).indexorderbys.is_null() {
+                let signatures = f64::from(index.pages) * next_page_cost * all.sqrt();
+                let tests = index.tuples * all * (distance + pg_sys::cpu_index_tuple_cost);
+                *startup = generic.indexStartupCost + page_cost;
+                *total = *startup + (signatures + tests) / 2.0;
+                return;
+            }
+            let distance =
+                if is_screened { REFUTATION * pg_sys::cpu_operator_cost } else { distance };
+            let per_row = DISTANCES_PER_ROW * distance + pg_sys::cpu_index_tuple_cost;
+            // Candidates are fetched from the table too, and not only the rows returned.
+            let whole = (f64::from(index.pages) + f64::from((*index.rel).pages)) * page_cost
+                + index.tuples * per_row;
 
-        // A filter that the index cannot test makes it return more rows than the LIMIT.
-        let limit = Some((*root).limit_tuples).filter(|&limit| limit > 0.0).unwrap_or(USUAL_LIMIT);
-        let wanted = if (*path).indexorderbys.is_null() {
-            0.0
-        } else {
-            (limit / (*index.rel).rows.max(1.0)).min(1.0)
-        };
-        let all = generic.indexSelectivity;
-        *startup = generic.indexStartupCost + whole * (all * wanted).sqrt();
-        *total = generic.indexStartupCost + whole * all.sqrt();
+            // A filter that the index cannot test makes it return more rows than the LIMIT.
+            let limit =
+                Some((*root).limit_tuples).filter(|&limit| limit > 0.0).unwrap_or(USUAL_LIMIT);
+            let wanted = if (*path).indexorderbys.is_null() {
+                0.0
+            } else {
+                (limit / (*index.rel).rows.max(1.0)).min(1.0)
+            };
+            *startup = generic.indexStartupCost + whole * (all * wanted).sqrt();
+            *total = generic.indexStartupCost + whole * all.sqrt();
+        })
     }
 }
 

@@ -1,9 +1,10 @@
 //! `graphhash_last_scan()`: the work done by the index scans of one statement.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
-use buckets::Counters;
+use buckets::store::Counters;
 use pgrx::IntoDatum;
 use pgrx::pg_sys::MemoryContext;
 
@@ -12,9 +13,9 @@ use crate::pg::record::ResultSet;
 
 export!(graphhash_last_scan);
 
-/// The work of the last stage.
+/// The work of the stages that read the table.
 #[derive(Default)]
-pub struct Reranked {
+pub struct Verified {
     pub rows_fetched: u64,
     pub assignments: u64,
     pub device_assignments: u64,
@@ -37,41 +38,43 @@ pub struct Tally {
 }
 
 thread_local! {
-    static LAST: RefCell<Option<Tally>> = const { RefCell::new(None) };
+    static LAST: ManuallyDrop<RefCell<Option<Tally>>> =
+        const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
 impl Tally {
     pub fn of_statement(statement: MemoryContext) -> Self {
-        LAST.with_borrow_mut(|last| {
+        LAST.with(|last| {
+            let mut last = last.borrow_mut();
             last.take_if(|last| last.statement != statement || Rc::strong_count(&last.totals) == 1);
             last.get_or_insert_with(|| Self { statement, totals: Rc::default() }).clone()
         })
     }
 
-    pub fn add(&self, before: Counters, after: Counters, reranked: Reranked) {
+    pub fn add(&self, read: Counters, verified: Verified) {
         let more = [
-            after.buckets - before.buckets,
-            after.signatures - before.signatures,
-            after.copies - before.copies,
-            reranked.rows_fetched,
-            reranked.assignments,
-            reranked.device_assignments,
+            read.buckets,
+            read.entries,
+            read.payloads,
+            verified.rows_fetched,
+            verified.assignments,
+            verified.device_assignments,
         ];
         let mut totals = self.totals.borrow_mut();
         totals.counts = std::array::from_fn(|at| totals.counts[at] + more[at]);
-        totals.device = reranked.device.or(totals.device.take());
-        LAST.set(Some(self.clone()));
+        totals.device = verified.device.or(totals.device.take());
+        LAST.with(|last| last.replace(Some(self.clone())));
     }
 }
 
 /// No row until the session has scanned an index.
 fn graphhash_last_scan(mut rows: ResultSet) {
-    if let Some(totals) = LAST.with_borrow(|last| Some(last.as_ref()?.totals.clone())) {
+    if let Some(totals) = LAST.with(|last| Some(last.borrow().as_ref()?.totals.clone())) {
         let totals = totals.borrow();
-        let [buckets, signatures, copies, fetched, solved, screened] =
+        let [buckets, entries, payloads, fetched, solved, on_device] =
             totals.counts.map(|count| (count as i64).into_datum());
         let device = totals.device.as_deref().unwrap_or("cpu").into_datum();
         // SAFETY: the device is `text`, and the others are `bigint`.
-        unsafe { rows.push([buckets, signatures, copies, fetched, solved, device, screened]) };
+        unsafe { rows.push([buckets, entries, payloads, fetched, solved, device, on_device]) };
     }
 }

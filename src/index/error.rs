@@ -1,40 +1,29 @@
 //! Errors that name their index.
 
 use buckets::Error as Fault;
-use pgrx::PgSqlErrorCode::{ERRCODE_FEATURE_NOT_SUPPORTED, ERRCODE_INDEX_CORRUPTED};
-use pgrx::pg_sys::Relation;
+use pgrx::PgSqlErrorCode::*;
 
 use crate::pg::error::Error;
-use crate::pg::relation::name_of;
+use crate::pg::relation::Open;
 
 pub trait InIndex<T> {
     /// The value, if there is one; otherwise aborts the statement.
-    ///
-    /// # Safety
-    ///
-    /// `index` must be open.
-    unsafe fn in_index(self, index: Relation) -> T;
+    fn in_index(self, index: Open) -> T;
 }
 
 impl<T> InIndex<T> for buckets::Result<T> {
-    unsafe fn in_index(self, index: Relation) -> T {
-        // SAFETY: the caller makes the same promise.
-        self.unwrap_or_else(|fault| report(fault, &unsafe { name_of(index) }).raise())
-    }
-}
-
-fn report(fault: Fault, name: &str) -> Error {
-    let named = |code| Error::new(code, format!("index \"{name}\" {fault}"));
-    match fault {
-        Fault::Damaged { .. } | Fault::WrongRow { .. } => {
-            named(ERRCODE_INDEX_CORRUPTED).hint("Please REINDEX it.")
-        }
-        Fault::UnknownVersion(_) => {
-            named(ERRCODE_FEATURE_NOT_SUPPORTED).hint("Install a newer release, or REINDEX it.")
-        }
-        Fault::WrongWidth { .. } => named(pgrx::PgSqlErrorCode::ERRCODE_DATA_EXCEPTION),
-        Fault::Matrix(fault) => {
-            Error::from(fault).detail(format!("The matrix was given to index \"{name}\"."))
-        }
+    fn in_index(self, index: Open) -> T {
+        self.unwrap_or_else(|fault| {
+            let (code, hint) = match fault {
+                Fault::Damaged { .. } | Fault::WrongRow { .. } => {
+                    (ERRCODE_INDEX_CORRUPTED, "Please REINDEX it.")
+                }
+                Fault::Worn(_) => (ERRCODE_PROGRAM_LIMIT_EXCEEDED, "Please REINDEX it."),
+                Fault::Unknown(..) => {
+                    (ERRCODE_FEATURE_NOT_SUPPORTED, "Install a newer release, or REINDEX it.")
+                }
+            };
+            Error::new(code, format!("index \"{}\" {fault}", index.name())).hint(hint).raise()
+        })
     }
 }

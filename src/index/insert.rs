@@ -1,14 +1,14 @@
 //! INSERT, UPDATE and COPY.
 
+use std::any::Any;
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 
-use buckets::Writer;
-use pgrx::pg_guard;
 use pgrx::pg_sys::{self, Datum, IndexInfo, ItemPointer, Relation};
 
-use super::error::InIndex;
-use crate::matrix::Matrix;
-use crate::pg::buffer::Purpose;
+use super::support;
+use crate::pg::buffer::{Buffers, Purpose};
+use crate::pg::guard::guard;
 use crate::pg::heap::row_id;
 use crate::pg::relation::{File, file_of};
 
@@ -16,13 +16,16 @@ use crate::pg::relation::{File, file_of};
 const REMEMBERED: usize = 256;
 const MEMORY: usize = 64 << 20;
 
+/// What an index's class remembers between inserts, and its size.
+type Writer = (Box<dyn Any>, usize);
+
 thread_local! {
     /// The most recently used comes last. Each belongs to a file rather than to an index, since
     /// SET TABLESPACE makes a copy that a rollback may discard.
-    static WRITERS: RefCell<Vec<(File, Writer)>> = const { RefCell::new(Vec::new()) };
+    static WRITERS: ManuallyDrop<RefCell<Vec<(File, Writer)>>> =
+        const { ManuallyDrop::new(RefCell::new(Vec::new())) };
 }
 
-#[pg_guard]
 #[allow(clippy::too_many_arguments, reason = "the server's signature")]
 pub unsafe extern "C-unwind" fn insert(
     relation: Relation,
@@ -34,36 +37,35 @@ pub unsafe extern "C-unwind" fn insert(
     _unchanged: bool,
     _info: *mut IndexInfo,
 ) -> bool {
-    // SAFETY: the server holds the index open, and passes one `nodematrix` and its row.
+    // SAFETY: the server holds the index open, and passes one value and its row.
     unsafe {
-        let graph = (!*is_null).then(|| Matrix::from_datum(*value));
-        let index = super::open(relation, Purpose::Query);
-        with_writer(file_of(relation), |writer| {
-            writer
-                .insert(&index, row_id(*row), graph.as_ref().map(Matrix::view))
-                .in_index(relation);
-        });
+        guard(|| {
+            let index = support::open(Buffers::new(relation, Purpose::Query));
+            let (row, value) = (row_id(*row), (!*is_null).then(|| *value));
+            with_writer(file_of(relation), |writer| index.insert(writer, row, value));
+        })
     }
     false
 }
 
 /// Lends out a file's writer, which is forgotten if `write` fails.
-fn with_writer(file: File, write: impl FnOnce(&mut Writer)) {
-    let mut writer = WRITERS.with_borrow_mut(|writers| {
+fn with_writer(file: File, write: impl FnOnce(&mut Box<dyn Any>) -> usize) {
+    let (mut writer, before) = WRITERS.with(|writers| {
+        let mut writers = writers.borrow_mut();
         let position = writers.iter().rposition(|&(held, _)| held == file);
-        position.map(|position| writers.remove(position).1).unwrap_or_default()
+        position.map_or_else(|| (Box::new(()) as _, 0), |position| writers.remove(position).1)
     });
-    let before = writer.bytes();
-    write(&mut writer);
-    WRITERS.with_borrow_mut(|writers| {
-        if writer.bytes() > before {
+    let bytes = write(&mut writer);
+    WRITERS.with(|writers| {
+        let mut writers = writers.borrow_mut();
+        if bytes > before {
             let mut total = 0;
-            let too_many = writers.iter().rposition(|(_, writer)| {
-                total += writer.bytes().max(MEMORY / REMEMBERED);
+            let too_many = writers.iter().rposition(|&(_, (_, bytes))| {
+                total += bytes.max(MEMORY / REMEMBERED);
                 total > MEMORY
             });
             writers.drain(..too_many.map_or(0, |last| last + 1));
         }
-        writers.push((file, writer));
+        writers.push((file, (writer, bytes)));
     });
 }

@@ -1,14 +1,13 @@
 //! `graphhash_index_info` and `graphhash_check`.
 
-use buckets::{Checker, FORMAT_VERSION, Pages};
+use buckets::Pages;
 use pgrx::IntoDatum;
 use pgrx::PgSqlErrorCode::ERRCODE_T_R_SERIALIZATION_FAILURE;
 use pgrx::pg_sys::{self, Oid, Relation};
 
-use super::error::InIndex;
 use super::ownership::{as_owner_of, with_own_index};
-use crate::matrix::Matrix;
-use crate::pg::buffer::Purpose;
+use super::support;
+use crate::pg::buffer::{Buffers, Purpose};
 use crate::pg::error::Error;
 use crate::pg::fmgr::export;
 use crate::pg::heap;
@@ -21,21 +20,21 @@ fn graphhash_index_info(mut rows: ResultSet, index: Oid) {
     with_own_index(index, |_, relation| {
         // SAFETY: the index is open. The columns are two of `integer`, one of `text`, then `bigint`s.
         unsafe {
-            let index = super::open(relation, Purpose::Query);
-            let shape = index.shape().in_index(relation);
+            let index = support::open(Buffers::new(relation, Purpose::Query));
+            let (store, (scheme, shape)) = (index.store(), index.describe());
             let bigint = |count: u64| (count as i64).into_datum();
             rows.push([
-                (FORMAT_VERSION as i32).into_datum(),
-                (index.width() as i32).into_datum(),
-                index.hash_name().into_datum(),
+                (store.format_version() as i32).into_datum(),
+                Some(store.width() as i32).filter(|&width| width > 0).into_datum(),
+                scheme.into_datum(),
                 bigint(shape.rows),
                 bigint(shape.buckets),
                 bigint(shape.directory_pages),
-                bigint(shape.signature_pages),
-                bigint(shape.copy_pages),
-                bigint(shape.centre_pages),
+                bigint(shape.entry_pages),
+                bigint(shape.payload_pages),
+                bigint(shape.centroid_pages),
                 bigint(shape.free_pages),
-                bigint(u64::from(index.pages().count()) * u64::from(pg_sys::BLCKSZ)),
+                bigint(u64::from(store.pages.count()) * u64::from(pg_sys::BLCKSZ)),
             ]);
         }
     });
@@ -44,11 +43,11 @@ fn graphhash_index_info(mut rows: ResultSet, index: Oid) {
 /// Returns the number of rows checked.
 fn graphhash_check(index: Oid) -> i64 {
     with_own_index(index, |table, relation| {
-        // SAFETY: both relations are open, and the indexed values are of type `nodematrix`.
+        // SAFETY: both relations are open, and the indexed values are of the class's type.
         unsafe {
             require_covered_snapshot(relation);
-            let index = super::open(relation, Purpose::Query);
-            let read_index = || Checker::new(&index).in_index(relation);
+            let index = support::open(Buffers::new(relation, Purpose::Query));
+            let read_index = || index.checker();
 
             let (mut checker, mut checked) = (None, 0);
             as_owner_of(table, || {
@@ -57,9 +56,7 @@ fn graphhash_check(index: Oid) -> i64 {
                 // So the scan reads the rows of one snapshot, which it has taken by its first row.
                 (*info).ii_Concurrent = true;
                 heap::scan_for_index(table, relation, info, false, &mut |row, value| {
-                    let checker = checker.get_or_insert_with(read_index);
-                    let graph = value.map(|value| Matrix::from_datum(value));
-                    checker.check(&index, row, graph.as_ref().map(Matrix::view)).in_index(relation);
+                    checker.get_or_insert_with(read_index)(row, value);
                     checked += 1;
                 });
             });

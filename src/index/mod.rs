@@ -1,28 +1,35 @@
 //! The `graphhash` access method: the server's callbacks, over the `buckets` crate.
 
 mod build;
+mod class;
 mod cost;
 mod counters;
 mod error;
+mod filter;
+mod graphs;
+mod hidden_rows;
 mod insert;
 mod inspect;
-mod keys;
+mod known;
+mod matrices;
 mod options;
 mod ownership;
 mod recall;
-mod rerank;
 mod scan;
-mod screen;
+mod support;
+mod table;
 mod vacuum;
 
-use buckets::Index;
-use pgrx::pg_sys::{self, Datum, IndexAmRoutine, Relation};
+use std::ffi::c_char;
+
+use pgrx::pg_sys::{self, Datum, IndexAmRoutine};
 use pgrx::{AllocatedByRust, PgBox};
 
-use self::error::InIndex;
+pub use self::filter::install_hook as install_filter_hook;
+pub use self::hidden_rows::install_hook;
+pub use self::known::Known;
 pub use self::options::define_options;
-pub use self::recall::define_setting;
-use crate::pg::buffer::{Buffers, Purpose};
+pub use self::scan::define_setting;
 use crate::pg::fmgr::{NoArguments, export};
 
 export!(graphhash_handler);
@@ -32,13 +39,14 @@ fn graphhash_handler(_: NoArguments) -> Datum {
     let mut am = unsafe {
         PgBox::<IndexAmRoutine, AllocatedByRust>::alloc_node(pg_sys::NodeTag::T_IndexAmRoutine)
     };
-    am.amstrategies = keys::STRATEGIES;
+    am.amsupport = support::SUPPORT_FUNCTION;
     am.amcanorderbyop = true;
     am.amoptionalkey = true;
     am.amparallelvacuumoptions = pg_sys::VACUUM_OPTION_PARALLEL_BULKDEL as u8;
 
     am.amoptions = Some(options::parse);
-    am.amvalidate = Some(keys::validate_operator_class);
+    am.amproperty = Some(property);
+    am.amvalidate = Some(support::validate);
     am.amcostestimate = Some(cost::estimate);
     am.ambuild = Some(build::build);
     am.ambuildempty = Some(build::build_empty);
@@ -49,16 +57,24 @@ fn graphhash_handler(_: NoArguments) -> Datum {
     am.ambeginscan = Some(scan::begin);
     am.amrescan = Some(scan::rescan);
     am.amgettuple = Some(scan::next);
+    am.amgetbitmap = Some(scan::fill_bitmap);
     am.amendscan = Some(scan::end);
     am.into_pg().into()
 }
 
-/// Checks an index's metapage.
-///
-/// # Safety
-///
-/// As for [`Buffers::new`].
-unsafe fn open(relation: Relation, purpose: Purpose) -> Index<Buffers> {
-    // SAFETY: the caller makes the same promise.
-    unsafe { Index::open(Buffers::new(relation, purpose)).in_index(relation) }
+/// For `pg_index_column_has_property`. The server works out all the others by itself.
+unsafe extern "C-unwind" fn property(
+    _index: pg_sys::Oid,
+    column: i32,
+    property: pg_sys::IndexAMProperty::Type,
+    _name: *const c_char,
+    answer: *mut bool,
+    _is_null: *mut bool,
+) -> bool {
+    let is_ours = column > 0 && property == pg_sys::IndexAMProperty::AMPROP_DISTANCE_ORDERABLE;
+    if is_ours {
+        // SAFETY: the server passes a place for the answer.
+        unsafe { *answer = true };
+    }
+    is_ours
 }

@@ -5,14 +5,14 @@ use std::mem::offset_of;
 use std::ptr;
 use std::sync::OnceLock;
 
-use buckets::{FourierOptions, Method};
+use buckets::scheme::FourierOptions;
 use pgrx::PgSqlErrorCode::ERRCODE_INVALID_PARAMETER_VALUE;
-use pgrx::pg_guard;
 use pgrx::pg_sys::relopt_type::{RELOPT_TYPE_ENUM, RELOPT_TYPE_INT, RELOPT_TYPE_REAL};
 use pgrx::pg_sys::{self, Datum, Relation, relopt_enum_elt_def, relopt_kind, relopt_parse_elt};
 use transport::Costs;
 
 use crate::pg::error::{Error, OrRaise};
+use crate::pg::guard::guard;
 
 /// The values of `hash`.
 const SORTED: i32 = 0;
@@ -57,7 +57,7 @@ const INTEGERS: [Number<i32>; 2] = [
 
 impl Options {
     /// Raises an error for values that are in range but make no sense.
-    fn method(&self) -> Method {
+    fn fourier(&self) -> Option<FourierOptions> {
         let reals = self.reals.map(|value| (value != f64::from(UNSET)).then_some(value));
         let integers = self.integers.map(|value| u32::try_from(value).ok());
         let invalid = |message: String| Error::new(ERRCODE_INVALID_PARAMETER_VALUE, message);
@@ -72,7 +72,7 @@ impl Options {
                     )
                     .raise();
             }
-            return Method::Sorted;
+            return None;
         }
 
         let ([insert_cost, delete_cost, reach, bandwidth], [bits, seed]) = (reals, integers);
@@ -91,19 +91,19 @@ impl Options {
             seed: seed.map_or(default.seed, u64::from),
         };
         Costs::new(options.insert_cost, options.delete_cost).or_raise();
-        Method::Fourier(options)
+        Some(options)
     }
 }
 
-/// The hash that the options of `index` ask for.
+/// The options of the `fourier` hash, if `index` asks for that.
 ///
 /// # Safety
 ///
 /// `index` must be an open graphhash index.
-pub unsafe fn method_of(index: Relation) -> Method {
+pub unsafe fn fourier_options(index: Relation) -> Option<FourierOptions> {
     // SAFETY: an index's options are null, or a copy of what `parse` returned.
     let options = unsafe { (*index).rd_options.cast::<Options>().as_ref() };
-    options.map_or(Method::Sorted, Options::method)
+    options?.fourier()
 }
 
 /// Registers the options, once in a process.
@@ -160,18 +160,19 @@ fn fields() -> Vec<relopt_parse_elt> {
     fields
 }
 
-#[pg_guard]
 pub unsafe extern "C-unwind" fn parse(options: Datum, validate: bool) -> *mut pg_sys::bytea {
-    let kind = *KIND.get().expect("options are defined when the library loads");
-    let (fields, size) = (fields(), size_of::<Options>());
     // SAFETY: the elements describe the fields of `Options`, so the result is null or one of those.
     unsafe {
-        let count = fields.len() as i32;
-        let parsed =
-            pg_sys::build_reloptions(options, validate, kind, size, fields.as_ptr(), count);
-        if validate && let Some(parsed) = parsed.cast::<Options>().as_ref() {
-            parsed.method();
-        }
-        parsed.cast()
+        guard(|| {
+            let kind = *KIND.get().expect("options are defined when the library loads");
+            let (fields, size) = (fields(), size_of::<Options>());
+            let count = fields.len() as i32;
+            let parsed =
+                pg_sys::build_reloptions(options, validate, kind, size, fields.as_ptr(), count);
+            if validate && let Some(parsed) = parsed.cast::<Options>().as_ref() {
+                parsed.fourier();
+            }
+            parsed.cast()
+        })
     }
 }

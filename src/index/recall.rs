@@ -1,72 +1,76 @@
-//! `graphhash.candidates`, and `graphhash_recall` to measure what it costs in accuracy.
+//! `graphhash_recall` and `ged_recall`, which measure what `graphhash.candidates` costs in accuracy.
 
-use std::num::NonZeroU32;
+use std::rc::Rc;
 
-use buckets::Search;
-use pgrx::PgSqlErrorCode::ERRCODE_INVALID_PARAMETER_VALUE;
+use buckets::scheme::structure::{self, LabelGraph};
+use buckets::scheme::{NodeMatrix, matrix};
+use buckets::{Index, Search};
+use labelgraph::Graph;
+use matching::edit::{self, Goal};
+use pgrx::PgSqlErrorCode::{ERRCODE_INVALID_PARAMETER_VALUE, ERRCODE_WRONG_OBJECT_TYPE};
 use pgrx::pg_sys::{self, Oid};
-use pgrx::{GucContext, GucFlags, GucRegistry, GucSetting};
-use transport::Costs;
 
+use super::class::OperatorClass;
 use super::error::InIndex;
-use super::keys::Keys;
+use super::matrices::goal;
 use super::ownership::{as_owner_of, with_own_index};
-use super::rerank::Reranker;
-use super::screen::Screen;
+use super::scan::candidates;
+use super::support;
+use super::table::Table;
 use crate::matrix::Matrix;
-use crate::pg::buffer::Purpose;
+use crate::pg::buffer::Buffers;
 use crate::pg::error::Error;
 use crate::pg::fmgr::export;
-use crate::pg::heap::Fetcher;
+use crate::pg::relation::{Open, name_of};
 
-export!(graphhash_recall);
+export!(graphhash_recall, ged_recall);
 
-static CANDIDATES: GucSetting<i32> = GucSetting::<i32>::new(0);
-
-pub fn define_setting() {
-    GucRegistry::define_int_guc(
-        c"graphhash.candidates",
-        c"Makes index scans approximate, reranking about this many rows ahead of each one returned.",
-        c"0 is exact. Otherwise rows may come out of order, so use it only for ORDER BY with LIMIT.",
-        &CANDIDATES,
-        0,
-        i32::MAX,
-        GucContext::Userset,
-        GucFlags::empty(),
-    );
+fn graphhash_recall(index: Oid, query: Matrix, k: i32, costs: transport::Costs) -> Option<f64> {
+    recall::<NodeMatrix>(index, k, |index, width| matrix::Query {
+        orders: vec![goal(index, width, &query, costs)],
+        balls: Vec::new(),
+    })
 }
 
-/// `None` is exact.
-pub fn candidates() -> Option<NonZeroU32> {
-    NonZeroU32::new(CANDIDATES.get() as u32)
+fn ged_recall(index: Oid, query: Graph, k: i32, costs: edit::Costs) -> Option<f64> {
+    recall::<LabelGraph>(index, k, |_, _| {
+        Rc::new(structure::Query { orders: vec![Goal::new(query, costs)], ..Default::default() })
+    })
 }
 
 /// The share of the first `k` rows, at the current settings, that are no farther than the true
-/// `k`th. NULL if the index has no graph.
-fn graphhash_recall(index: Oid, query: Matrix, k: i32, costs: Costs) -> Option<f64> {
+/// `k`th. NULL if the index has no graph. `query` is given the index and its width.
+fn recall<C: OperatorClass>(
+    index: Oid,
+    k: i32,
+    query: impl FnOnce(Open, usize) -> C::Query,
+) -> Option<f64> {
     if k < 1 {
         Error::new(ERRCODE_INVALID_PARAMETER_VALUE, format!("k must be at least 1, not {k}"))
             .raise();
     }
-    let keys = Keys::nearest_to(&query, costs);
     // SAFETY: both relations are open, and a statement that calls a function has a snapshot.
     let [exact, found] = with_own_index(index, |table, relation| unsafe {
+        if support::of(Open::new(relation)).class != C::ID {
+            let message = format!("index \"{}\" is not of {}", name_of(relation), C::TYPE);
+            Error::new(ERRCODE_WRONG_OBJECT_TYPE, message).raise();
+        }
         as_owner_of(table, || {
-            let index = super::open(relation, Purpose::Query);
-            let (mut fetcher, snapshot) =
-                (Fetcher::new(table, relation), pg_sys::GetActiveSnapshot());
+            let snapshot = pg_sys::GetActiveSnapshot();
+            let table = Rc::new(Table::new(relation, snapshot));
+            let index = Index::<C, _>::open(Buffers::for_search(relation, snapshot));
+            let (index, name) = (index.in_index(table.index), table.index);
+            let width = index.store.width();
+            let query = Rc::new(query(name, width));
             let distances = [None, candidates()].map(|candidates| {
-                let screen = &mut Screen::default();
-                let mut reranker =
-                    Reranker::new(&keys, &mut fetcher, screen, snapshot, index.width());
-                let mut search = Search::new(&index, &keys.request(candidates)).in_index(relation);
-                let rows =
-                    std::iter::from_fn(|| reranker.next(&mut search, &index).in_index(relation));
-                rows.take(k as usize)
-                    .map_while(|row| row.distances.first().copied())
-                    .collect::<Vec<_>>()
+                let last = C::verification(query.clone(), table.clone(), width);
+                let mut search = Search::new(&index, &query, candidates, last).in_index(name);
+                let rows = std::iter::from_fn(|| search.next(&index.store).in_index(name));
+                memory::collect(
+                    rows.take(k as usize).map_while(|row| row.distances.first().copied()),
+                )
             });
-            fetcher.end();
+            table.end();
             distances
         })
     });

@@ -1,41 +1,67 @@
 //! Index scans: the executor's side of a search.
 //!
-//! Rows come in their final order and satisfy every key, so the executor rechecks nothing. Each has been
-//! seen under the scan's snapshot, so no vacuum can take it away, and no index page stays pinned.
+//! Rows come in their final order and satisfy every key, so the executor rechecks nothing. No index
+//! page stays pinned: under an MVCC snapshot, a row that takes a vacuumed row's place is invisible.
+//! An index-only scan has no key, and its rows have been seen in the table, so none can be vacuumed.
 
-use std::{ptr, slice};
+use std::num::NonZeroU32;
+use std::rc::Rc;
+use std::{iter, ptr, slice};
 
-use buckets::{Index, Search};
+use buckets::Ranked;
 use pgrx::PgSqlErrorCode::ERRCODE_FEATURE_NOT_SUPPORTED;
 use pgrx::pg_sys::{self, Datum, IndexScanDesc, IndexScanDescData, Relation, ScanKey, ScanKeyData};
-use pgrx::{PgMemoryContexts, pg_guard};
+use pgrx::{GucContext, GucRegistry, GucSetting, PgMemoryContexts};
 
+use super::class::{AnyIndex, Searching};
 use super::counters::Tally;
 use super::error::InIndex;
-use super::keys::Keys;
-use super::recall::candidates;
-use super::rerank::Reranker;
-use super::screen::Screen;
-use crate::pg::buffer::{Buffers, Purpose};
+use super::filter::Filter;
+use super::known::Known;
+use super::support;
+use super::table::Table;
+use crate::pg::buffer::Buffers;
 use crate::pg::error::Error;
-use crate::pg::heap::{Fetcher, item_pointer};
+use crate::pg::guard::{guard, guard_cleanup};
+use crate::pg::heap::item_pointer;
 use crate::pg::relation::{self, Event};
+use crate::pg::setting;
+
+static CANDIDATES: GucSetting<i32> = GucSetting::<i32>::new(0);
+
+pub fn define_setting() {
+    GucRegistry::define_int_guc(
+        c"graphhash.candidates",
+        c"Makes index scans approximate, reranking about this many rows ahead of each one returned.",
+        c"0 is exact. Otherwise rows may come out of order, so use it only for ORDER BY with LIMIT.",
+        &CANDIDATES,
+        0,
+        i32::MAX,
+        GucContext::Userset,
+        setting::EXPLAINED,
+    );
+}
+
+/// `None` is exact.
+pub fn candidates() -> Option<NonZeroU32> {
+    NonZeroU32::new(CANDIDATES.get() as u32)
+}
 
 /// Dropped with the executor's memory, perhaps after an error, so dropping it calls no server code.
 struct Scan {
     memory: pg_sys::MemoryContext,
     tally: Tally,
-    opened: Option<(Index<Buffers>, Fetcher)>,
+    opened: Option<(Box<dyn AnyIndex>, Rc<Table>)>,
     progress: Progress,
+    known: Option<Rc<Known>>,
 }
 
 enum Progress {
     Unstarted,
-    Searching(Keys, Box<Search>, Box<Screen>),
+    Searching(Box<Searching>),
     Finished,
 }
 
-#[pg_guard]
 pub unsafe extern "C-unwind" fn begin(
     index: Relation,
     conditions: i32,
@@ -43,20 +69,25 @@ pub unsafe extern "C-unwind" fn begin(
 ) -> IndexScanDesc {
     // SAFETY: the descriptor and our state are in the same memory context.
     unsafe {
-        let (descriptor, memory) =
-            (pg_sys::RelationGetIndexScan(index, conditions, orders), pg_sys::CurrentMemoryContext);
-        let scan = Scan {
-            memory,
-            tally: Tally::of_statement(memory),
-            opened: None,
-            progress: Progress::Unstarted,
-        };
-        (*descriptor).opaque = PgMemoryContexts::For(memory).leak_and_drop_on_delete(scan).cast();
-        descriptor
+        guard(|| {
+            let (descriptor, memory) = (
+                pg_sys::RelationGetIndexScan(index, conditions, orders),
+                pg_sys::CurrentMemoryContext,
+            );
+            let scan = Scan {
+                memory,
+                tally: Tally::of_statement(memory),
+                opened: None,
+                progress: Progress::Unstarted,
+                known: None,
+            };
+            (*descriptor).opaque =
+                PgMemoryContexts::For(memory).leak_and_drop_on_delete(scan).cast();
+            descriptor
+        })
     }
 }
 
-#[pg_guard]
 pub unsafe extern "C-unwind" fn rescan(
     descriptor: IndexScanDesc,
     conditions: ScanKey,
@@ -66,65 +97,93 @@ pub unsafe extern "C-unwind" fn rescan(
 ) {
     // SAFETY: the descriptor is from `begin`, and the arrays are as long as it says.
     unsafe {
-        let descriptor = &mut *descriptor;
-        for (from, to, count) in [
-            (conditions, descriptor.keyData, descriptor.numberOfKeys),
-            (orders, descriptor.orderByData, descriptor.numberOfOrderBys),
-        ] {
-            if !from.is_null() && count > 0 {
-                ptr::copy(from, to, count as usize);
+        guard(|| {
+            let descriptor = &mut *descriptor;
+            for (from, to, count) in [
+                (conditions, descriptor.keyData, descriptor.numberOfKeys),
+                (orders, descriptor.orderByData, descriptor.numberOfOrderBys),
+            ] {
+                if !from.is_null() && count > 0 {
+                    ptr::copy(from, to, count as usize);
+                }
             }
-        }
-        (*descriptor.opaque.cast::<Scan>()).progress = Progress::Unstarted;
+            (*descriptor.opaque.cast::<Scan>()).progress = Progress::Unstarted;
+        })
     }
 }
 
-#[pg_guard]
 pub unsafe extern "C-unwind" fn next(
     descriptor: IndexScanDesc,
     _forward: pg_sys::ScanDirection::Type,
 ) -> bool {
     // SAFETY: the descriptor is from `begin`, and the executor has given it its table and snapshot.
     unsafe {
-        let descriptor = &mut *descriptor;
-        let scan = &mut *descriptor.opaque.cast::<Scan>();
-        if let Progress::Unstarted = scan.progress {
-            scan.start(descriptor);
-        }
-        let (Progress::Searching(keys, search, screen), Some((index, fetcher))) =
-            (&mut scan.progress, &mut scan.opened)
-        else {
-            return false;
-        };
-
-        let (snapshot, before) = (descriptor.xs_snapshot, search.counters());
-        let mut reranker = Reranker::new(keys, fetcher, screen, snapshot, index.width());
-        let found = reranker.next(search, index).in_index(descriptor.indexRelation);
-        scan.tally.add(before, search.counters(), reranker.work);
-        // Under `old_snapshot_threshold`, VACUUM may have taken rows that the snapshot sees.
-        #[cfg(any(feature = "pg14", feature = "pg15", feature = "pg16"))]
-        if pg_sys::old_snapshot_threshold >= 0 && (*snapshot).lsn != 0 {
-            pg_sys::TestForOldSnapshot_impl(snapshot, descriptor.indexRelation);
-        }
-        match found {
-            Some(ref found) => descriptor.xs_heaptid = item_pointer(found.row),
-            None => scan.progress = Progress::Finished,
-        }
-        found.is_some()
+        guard(|| {
+            let found = (*(*descriptor).opaque.cast::<Scan>()).next(&mut *descriptor);
+            found.map(|row| (*descriptor).xs_heaptid = row).is_some()
+        })
     }
 }
 
-#[pg_guard]
+pub unsafe extern "C-unwind" fn fill_bitmap(
+    descriptor: IndexScanDesc,
+    bitmap: *mut pg_sys::TIDBitmap,
+) -> i64 {
+    // SAFETY: the descriptor is from `begin`, and the executor has given it its snapshot.
+    unsafe {
+        guard(|| {
+            let scan = &mut *(*descriptor).opaque.cast::<Scan>();
+            let rows = iter::from_fn(|| scan.next(&mut *descriptor));
+            rows.map(|mut row| pg_sys::tbm_add_tuples(bitmap, &mut row, 1, false)).count() as i64
+        })
+    }
+}
+
 pub unsafe extern "C-unwind" fn end(descriptor: IndexScanDesc) {
     // SAFETY: the descriptor is from `begin`.
-    let scan = unsafe { &mut *(*descriptor).opaque.cast::<Scan>() };
-    scan.progress = Progress::Finished;
-    if let Some((_, fetcher)) = scan.opened.take() {
-        fetcher.end();
+    unsafe {
+        guard_cleanup(|| {
+            let scan = &mut *(*descriptor).opaque.cast::<Scan>();
+            (scan.progress, scan.known) = (Progress::Finished, None);
+            if let Some((_, table)) = scan.opened.take() {
+                table.end();
+            }
+        })
     }
 }
 
 impl Scan {
+    /// # Safety
+    ///
+    /// `descriptor` must be this scan's, with its keys and its snapshot.
+    unsafe fn next(
+        &mut self,
+        descriptor: &mut IndexScanDescData,
+    ) -> Option<pg_sys::ItemPointerData> {
+        if let Progress::Unstarted = self.progress {
+            // SAFETY: the caller makes the same promise.
+            unsafe { self.start(descriptor) };
+        }
+        let (Progress::Searching(searching), Some((index, table))) =
+            (&mut self.progress, &self.opened)
+        else {
+            return None;
+        };
+        let found = iter::from_fn(|| searching.search.next(index.store()).in_index(table.index))
+            .find(|found| table.lets_out(found.row));
+        self.tally.add(index.store().counters.take(), table.work.take());
+        let Some(Ranked { row, distances }) = found else {
+            self.progress = Progress::Finished;
+            return None;
+        };
+        if !distances.is_empty() {
+            // SAFETY: every indexed type is a varlena.
+            let offer = |value| unsafe { Known::offer(value, searching.query.clone(), distances) };
+            self.known = table.fetch_again(row, offer);
+        }
+        Some(item_pointer(row))
+    }
+
     /// # Safety
     ///
     /// `descriptor` must be this scan's, ready for its first row.
@@ -146,24 +205,21 @@ impl Scan {
                 instrument.nsearches += 1;
             }
             (descriptor.xs_recheck, descriptor.xs_recheckorderby) = (false, false);
-            let (index, _) = self.opened.get_or_insert_with(|| {
-                let index = super::open(relation, Purpose::Query);
-                let fetcher = PgMemoryContexts::For(self.memory).switch_to(|_| {
+            let snapshot = descriptor.xs_snapshot;
+            let (index, table) = self.opened.get_or_insert_with(|| {
+                let index = support::open(Buffers::for_search(relation, snapshot));
+                let table = PgMemoryContexts::For(self.memory).switch_to(|_| {
                     prepare_index_tuple(descriptor);
-                    Fetcher::new(descriptor.heapRelation, relation)
+                    Table::new(relation, snapshot)
                 });
-                (index, fetcher)
+                (index, Rc::new(table))
             });
 
             let conditions = key_slice(descriptor.keyData, descriptor.numberOfKeys);
-            let keys = Keys::decode(
-                conditions,
-                key_slice(descriptor.orderByData, descriptor.numberOfOrderBys),
-            );
-            self.progress = keys.map_or(Progress::Finished, |keys| {
-                let search = Search::new(index, &keys.request(candidates())).in_index(relation);
-                Progress::Searching(keys, Box::new(search), Box::default())
-            });
+            let orders = key_slice(descriptor.orderByData, descriptor.numberOfOrderBys);
+            table.set_filter(conditions.first().or(orders.first()).and_then(|key| Filter::of(key)));
+            let search = index.search([conditions, orders], candidates(), table.clone());
+            self.progress = search.map(Box::new).map_or(Progress::Finished, Progress::Searching);
         }
     }
 }

@@ -8,7 +8,7 @@ use pgrx::PgSqlErrorCode::{ERRCODE_ARRAY_ELEMENT_ERROR, ERRCODE_DATATYPE_MISMATC
 use pgrx::pg_sys::{self, ArrayType, Datum, Oid};
 
 use super::{Builder, Matrix};
-use crate::pg::array::float_array;
+use crate::pg::array::number_array;
 use crate::pg::error::{Error, OrRaise};
 use crate::pg::fmgr::{Argument, Arguments, export};
 use crate::pg::toast::Detoasted;
@@ -16,12 +16,12 @@ use crate::pg::toast::Detoasted;
 export!(nodematrix_from_array, nodematrix_to_array);
 
 fn nodematrix_from_array(array: NumberArray) -> Datum {
-    Builder::collect(|emit| array.read(emit)).datum
+    Builder::collect(|emit| array.read(emit)).or_raise().datum
 }
 
 fn nodematrix_to_array(matrix: Matrix) -> Datum {
     let shape = matrix.shape();
-    float_array(&[shape.nodes(), shape.dims()], matrix.values())
+    number_array(&[shape.nodes(), shape.dims()], matrix.values())
 }
 
 /// An array of any of the six number types. One with a single dimension is a single row.

@@ -3,12 +3,13 @@
 mod aggregate;
 mod array;
 mod error;
+mod from_jsonb;
 mod io;
-mod jsonb;
 mod order;
-pub mod sample;
+mod sample;
 mod shape;
 mod storage;
+mod to_jsonb;
 mod width;
 
 pub use array::NumberArray;

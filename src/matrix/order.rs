@@ -4,51 +4,18 @@ use std::cmp::Ordering;
 
 use super::Matrix;
 use crate::pg::fmgr::export;
+use crate::pg::order::{export_comparisons, hash_bytes};
 
-export!(
-    nodematrix_cmp,
-    nodematrix_eq,
-    nodematrix_ne,
-    nodematrix_lt,
-    nodematrix_le,
-    nodematrix_gt,
-    nodematrix_ge,
-    nodematrix_hash,
-    nodematrix_hash_extended,
+export!(nodematrix_hash, nodematrix_hash_extended);
+export_comparisons!(Matrix, compare: nodematrix_cmp,
+    nodematrix_eq = is_eq, nodematrix_lt = is_lt, nodematrix_le = is_le,
+    nodematrix_ne = is_ne, nodematrix_gt = is_gt, nodematrix_ge = is_ge,
 );
 
 fn compare(a: &Matrix, b: &Matrix) -> Ordering {
     (a.shape(), a.values())
         .partial_cmp(&(b.shape(), b.values()))
         .expect("a nodematrix holds no NaN")
-}
-
-fn nodematrix_cmp(a: Matrix, b: Matrix) -> i32 {
-    compare(&a, &b) as i32
-}
-
-fn nodematrix_eq(a: Matrix, b: Matrix) -> bool {
-    compare(&a, &b).is_eq()
-}
-
-fn nodematrix_ne(a: Matrix, b: Matrix) -> bool {
-    compare(&a, &b).is_ne()
-}
-
-fn nodematrix_lt(a: Matrix, b: Matrix) -> bool {
-    compare(&a, &b).is_lt()
-}
-
-fn nodematrix_le(a: Matrix, b: Matrix) -> bool {
-    compare(&a, &b).is_le()
-}
-
-fn nodematrix_gt(a: Matrix, b: Matrix) -> bool {
-    compare(&a, &b).is_gt()
-}
-
-fn nodematrix_ge(a: Matrix, b: Matrix) -> bool {
-    compare(&a, &b).is_ge()
 }
 
 /// The server requires this to be the low half of the extended hash with seed 0.
@@ -71,13 +38,4 @@ fn nodematrix_hash_extended(matrix: Matrix, seed: i64) -> i64 {
         hash = hash_bytes(bytemuck::cast_slice(block), hash);
     }
     hash as i64
-}
-
-fn hash_bytes(bytes: &[u8], seed: u64) -> u64 {
-    // From common/hashfn.h, which pgrx does not bind.
-    unsafe extern "C" {
-        fn hash_bytes_extended(key: *const u8, len: i32, seed: u64) -> u64;
-    }
-    // SAFETY: it reads `len` bytes, and never raises an error.
-    unsafe { hash_bytes_extended(bytes.as_ptr(), bytes.len() as i32, seed) }
 }

@@ -4,7 +4,7 @@ use pgrx::IntoDatum;
 use pgrx::pg_sys;
 
 use super::{Matrix, Unread};
-use crate::pg::array::float_array;
+use crate::pg::array::number_array;
 use crate::pg::fmgr::export;
 use crate::pg::record::ResultSet;
 
@@ -21,7 +21,7 @@ fn node_dims(matrix: Unread) -> i32 {
 fn node_rows(mut rows: ResultSet, matrix: Matrix) {
     let dims = matrix.shape().dims();
     for (node, values) in (1_i32..).zip(matrix.values().chunks_exact(dims)) {
-        let embedding = float_array(&[dims], values);
+        let embedding = number_array(&[dims], values);
         // SAFETY: the columns are `integer` and `real[]`, and the set keeps its own copy.
         unsafe {
             rows.push([node.into_datum(), Some(embedding)]);

@@ -11,7 +11,7 @@ use pgrx::PgSqlErrorCode::{ERRCODE_DATA_CORRUPTED, ERRCODE_FEATURE_NOT_SUPPORTED
 use pgrx::pg_sys::{Datum, VARHDRSZ};
 
 use crate::pg::bytes::Bytes;
-use crate::pg::error::{Error, OrRaise};
+use crate::pg::error::Error;
 use crate::pg::fmgr::{Argument, Arguments};
 use crate::pg::toast::Detoasted;
 use crate::pg::toast_cache;
@@ -170,10 +170,10 @@ impl Builder {
     /// Builds a matrix from the rows that `read` emits, and the shape that it returns.
     pub fn collect(
         read: impl FnOnce(&mut dyn FnMut(&[f32])) -> Result<Shape, nodematrix::Error>,
-    ) -> Unread {
+    ) -> Result<Unread, Error> {
         let mut builder = Self::new();
-        let shape = read(&mut |row| builder.append(row)).or_raise();
-        builder.finish(shape)
+        let shape = read(&mut |row| builder.append(row))?;
+        Ok(builder.finish(shape))
     }
 
     /// Appends values, which must be finite. Any loop that calls this can be cancelled.

@@ -8,7 +8,7 @@ use pgrx::PgSqlErrorCode::{ERRCODE_DATA_EXCEPTION, ERRCODE_INVALID_PARAMETER_VAL
 use pgrx::pg_sys::{self, Datum};
 
 use super::Unread;
-use crate::pg::error::Error;
+use crate::pg::error::{Error, OrRaise};
 use crate::pg::fmgr::{Argument, Arguments, export};
 use crate::pg::toast::Detoasted;
 
@@ -42,12 +42,16 @@ fn nodematrix_typmod_out(width: i32) -> CString {
     CString::new(format!("({width})")).expect("a number has no zero byte")
 }
 
+fn nodematrix_check_width(matrix: Unread, typmod: i32) -> Datum {
+    with_width(matrix, typmod).or_raise()
+}
+
 /// Passes on a matrix that has the declared width. A negative `typmod` declares none.
-pub fn nodematrix_check_width(matrix: Unread, typmod: i32) -> Datum {
+pub fn with_width(matrix: Unread, typmod: i32) -> Result<Datum, Error> {
     let dims = matrix.shape.dims();
     if usize::try_from(typmod).is_ok_and(|width| width != dims) {
         let message = format!("nodematrix has width {dims}, but width {typmod} is required");
-        Error::new(ERRCODE_DATA_EXCEPTION, message).raise();
+        return Err(Error::new(ERRCODE_DATA_EXCEPTION, message));
     }
-    matrix.datum
+    Ok(matrix.datum)
 }

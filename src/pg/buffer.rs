@@ -5,16 +5,18 @@ use std::ops::{Deref, Range};
 use std::{array, ptr, thread};
 
 use buckets::{Block, Error, Page, Pages, Result};
-use pgrx::pg_sys::{self, Buffer, BufferAccessStrategy, ForkNumber, PageHeaderData, Relation};
+use pgrx::pg_sys::{
+    self, Buffer, BufferAccessStrategy, ForkNumber, PageHeaderData, Relation, Snapshot,
+};
 
+use super::guard::check_for_interrupts;
+use super::old_snapshot;
 use super::recent::Recent;
+use super::relation::Open;
 
 const BLOCK_BYTES: usize = pg_sys::BLCKSZ as usize;
 const HEADER_BYTES: usize = size_of::<PageHeaderData>();
 const _: () = assert!(HEADER_BYTES + size_of::<Page>() == BLOCK_BYTES, "blocks must be of 8 kB");
-
-/// `InvalidBlockNumber`, which as `P_NEW` also asks for a new block.
-const NO_BLOCK: Block = Block::MAX;
 
 /// What the pages are opened for.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,6 +33,8 @@ pub struct Buffers {
     relation: Relation,
     purpose: Purpose,
     recent: Option<Recent>,
+    /// That of the scan which reads the pages, or null.
+    snapshot: Snapshot,
     /// The index had at least this many blocks.
     known_count: Cell<Block>,
     /// Locking one of these again would hang beyond the reach of a cancel.
@@ -47,9 +51,25 @@ impl Buffers {
             purpose,
             // SAFETY: the caller makes the same promise.
             recent: unsafe { Recent::of(relation) }.filter(|_| purpose == Purpose::Query),
+            snapshot: ptr::null_mut(),
             known_count: Cell::new(0),
             locked: RefCell::default(),
         }
+    }
+
+    /// The pages as a search reads them.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::new`], and `snapshot` must be an MVCC snapshot that lasts as long.
+    pub unsafe fn for_search(relation: Relation, snapshot: Snapshot) -> Self {
+        // SAFETY: the caller makes the same promise.
+        Self { snapshot, ..unsafe { Self::new(relation, Purpose::Query) } }
+    }
+
+    pub fn index(&self) -> Open {
+        // SAFETY: the constructor requires it.
+        unsafe { Open::new(self.relation) }
     }
 
     fn fork(&self) -> ForkNumber::Type {
@@ -116,7 +136,10 @@ impl Pages for Buffers {
     }
 
     fn read(&self, block: Block) -> Result<Locked> {
-        Ok(self.pin(block)?.lock(pg_sys::BUFFER_LOCK_SHARE))
+        let locked = self.pin(block)?.lock(pg_sys::BUFFER_LOCK_SHARE);
+        // SAFETY: the buffer is pinned, and the constructor requires the rest.
+        unsafe { old_snapshot::check(self.snapshot, self.relation, locked.0.0) };
+        Ok(locked)
     }
 
     #[inline]
@@ -138,10 +161,11 @@ impl Pages for Buffers {
 
     fn extend(&self) -> Block {
         let mode = pg_sys::ExclusiveLock as pg_sys::LOCKMODE;
-        // SAFETY: the relation is open, and an error releases the lock.
+        // SAFETY: the relation is open, and an error releases the lock. The invalid number asks
+        // for a new block.
         let block = unsafe {
             pg_sys::LockRelationForExtension(self.relation, mode);
-            let pin = self.read_buffer(NO_BLOCK);
+            let pin = self.read_buffer(pg_sys::InvalidBlockNumber);
             pg_sys::UnlockRelationForExtension(self.relation, mode);
             pg_sys::BufferGetBlockNumber(pin.0)
         };
@@ -196,7 +220,7 @@ impl Pages for Buffers {
         loop {
             // SAFETY: the relation is open.
             match unsafe { pg_sys::GetPageWithFreeSpace(self.relation, bytes) } {
-                NO_BLOCK => return None,
+                pg_sys::InvalidBlockNumber => return None,
                 block if self.exists(block) => return Some(block),
                 // The map is not logged, so after a crash it can be ahead of the file.
                 block => self.note_room(block, 0),
@@ -206,7 +230,7 @@ impl Pages for Buffers {
 
     #[inline]
     fn pause(&self) {
-        pgrx::check_for_interrupts!();
+        check_for_interrupts();
         if let Purpose::Vacuum(_) = self.purpose {
             // SAFETY: this only sleeps.
             unsafe {

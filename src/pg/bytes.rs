@@ -4,6 +4,8 @@ use std::{ptr, slice};
 
 use pgrx::pg_sys::{self, Datum, StringInfoData};
 
+use super::guard::check_for_interrupts;
+
 /// A `StringInfo`. It stays in the memory context where it began, and must not outlive it.
 ///
 /// Running out of memory here is an SQL error, whereas in a `Vec` it would abort the backend.
@@ -25,9 +27,21 @@ impl Bytes {
         bytes
     }
 
+    /// A varlena with a copy of `data`.
+    pub fn varlena_of(data: &[u8]) -> Datum {
+        // SAFETY: the server refuses a length from 1 GB up, and has made room for any other.
+        unsafe {
+            let length = pg_sys::VARHDRSZ + data.len();
+            let value = pg_sys::palloc(length).cast::<u8>();
+            ptr::copy_nonoverlapping(data.as_ptr(), value.add(pg_sys::VARHDRSZ), data.len());
+            pgrx::set_varsize_4b(value.cast(), length as i32);
+            value.into()
+        }
+    }
+
     /// Appends `bytes`. Any loop that calls this can be cancelled.
     pub fn append(&mut self, bytes: &[u8]) {
-        pgrx::check_for_interrupts!();
+        check_for_interrupts();
         // The server refuses anything from 1 GB up.
         let len = i32::try_from(bytes.len()).unwrap_or(i32::MAX);
         // SAFETY: once enlarged, the buffer has room for `len` more bytes and a terminator.

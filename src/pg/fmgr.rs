@@ -15,6 +15,7 @@ use pgrx::pg_sys::{self, Datum, FunctionCallInfo, NullableDatum, Oid};
 use pgrx::{FromDatum, IntoDatum, PgMemoryContexts, PgSqlErrorCode};
 
 use super::error::Error;
+use super::guard::guard;
 
 /// Exports functions under their own names, for `AS 'MODULE_PATHNAME', 'name'`.
 macro_rules! export {
@@ -47,7 +48,7 @@ pub unsafe fn invoke<P>(function: impl Function<P>, fcinfo: FunctionCallInfo) ->
     // SAFETY: no Rust frame above this one has a destructor for the error's longjmp to skip, and
     // the caller vouches for the arguments.
     unsafe {
-        pg_sys::panic::pgrx_extern_c_guard(|| {
+        guard(|| {
             let result = function.apply(&mut Arguments { fcinfo, next: 0 });
             (*fcinfo).isnull = result.is_none();
             result.unwrap_or(Datum::null())
@@ -118,8 +119,26 @@ impl Arguments {
         }
     }
 
+    /// What a function keeps from call to call, until its query's memory goes.
+    ///
+    /// # Safety
+    ///
+    /// The function must use `fn_extra` for nothing else, and the result must not outlive the call.
+    pub unsafe fn state<'a, T: Default>(&self) -> &'a mut T {
+        // SAFETY: the server calls our functions through their `FmgrInfo`, whose memory outlasts it.
+        unsafe {
+            let info = &mut *(*self.fcinfo).flinfo;
+            if info.fn_extra.is_null() {
+                let mut memory = PgMemoryContexts::For(info.fn_mcxt);
+                info.fn_extra = memory.leak_and_drop_on_delete(T::default()).cast();
+            }
+            &mut *info.fn_extra.cast()
+        }
+    }
+
+    /// The next argument, without taking it.
     #[inline]
-    fn peek(&self) -> NullableDatum {
+    pub fn peek(&self) -> NullableDatum {
         // SAFETY: `fcinfo` is valid throughout the call, and ends in `nargs` arguments.
         unsafe { (*self.fcinfo).args.as_slice((*self.fcinfo).nargs as usize)[self.next] }
     }
@@ -155,10 +174,52 @@ impl Argument for NoArguments {
     }
 }
 
+/// A parameter through which an input function reports bad input. It takes no SQL argument.
+pub struct InputErrors(*mut pg_sys::Node);
+
+impl Argument for InputErrors {
+    unsafe fn take(arguments: &mut Arguments) -> Self {
+        // SAFETY: the call is in progress.
+        Self(unsafe { (*arguments.fcinfo).context })
+    }
+}
+
+impl InputErrors {
+    /// The function's result. An error is raised, unless the caller has asked to be handed it.
+    pub fn report(self, result: Result<Datum, Error>) -> Option<Datum> {
+        // SAFETY: `self` does not outlive its call.
+        result.map_err(|error| unsafe { error.save(self.0) }).ok()
+    }
+}
+
+/// All that is unread of the buffer that a receive function gets. It holds exactly one value.
+pub struct Message<'a>(pub &'a [u8]);
+
+impl Argument for Message<'_> {
+    unsafe fn take(arguments: &mut Arguments) -> Self {
+        // SAFETY: the argument is a `StringInfo`, with `len` bytes that outlive the call.
+        unsafe {
+            let buffer = &mut *arguments.datum().cast_mut_ptr::<pg_sys::StringInfoData>();
+            let bytes = std::slice::from_raw_parts(buffer.data.cast(), buffer.len as usize);
+            let unread = &bytes[buffer.cursor as usize..];
+            buffer.cursor = buffer.len;
+            Self(unread)
+        }
+    }
+}
+
 /// An argument of type `internal`, which the server makes a pointer to a `T`.
 impl<T> Argument for *mut T {
     unsafe fn take(arguments: &mut Arguments) -> Self {
         arguments.datum().cast_mut_ptr()
+    }
+}
+
+/// An argument as it comes, which may be TOASTed.
+impl Argument for Datum {
+    #[inline]
+    unsafe fn take(arguments: &mut Arguments) -> Self {
+        arguments.datum()
     }
 }
 

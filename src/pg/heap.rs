@@ -4,11 +4,13 @@ use std::ffi::c_void;
 use std::ptr;
 
 use buckets::RowId;
+use pgrx::PgMemoryContexts;
 use pgrx::PgSqlErrorCode::ERRCODE_INDEX_CORRUPTED;
 use pgrx::pg_sys::{self, Datum, IndexInfo, ItemPointer, ItemPointerData, Relation, Snapshot};
-use pgrx::{PgMemoryContexts, pg_guard};
 
 use super::error::Error;
+use super::guard::guard;
+use super::old_snapshot;
 use super::relation::name_of;
 
 pub fn row_id(pointer: ItemPointerData) -> RowId {
@@ -31,7 +33,6 @@ pub unsafe fn scan_for_index(
     report_progress: bool,
     mut visit: &mut dyn FnMut(RowId, Option<Datum>),
 ) -> f64 {
-    #[pg_guard]
     unsafe extern "C-unwind" fn callback(
         _index: Relation,
         pointer: ItemPointer,
@@ -42,8 +43,10 @@ pub unsafe fn scan_for_index(
     ) {
         // SAFETY: the server passes one value, and the state that it was given below.
         unsafe {
-            let visit = &mut *visit.cast::<&mut dyn FnMut(RowId, Option<Datum>)>();
-            visit(row_id(*pointer), (!*is_null).then(|| *value));
+            guard(|| {
+                let visit = &mut *visit.cast::<&mut dyn FnMut(RowId, Option<Datum>)>();
+                visit(row_id(*pointer), (!*is_null).then(|| *value));
+            })
         }
     }
 
@@ -88,10 +91,12 @@ pub struct Fetcher {
 impl Fetcher {
     /// # Safety
     ///
-    /// The relations must stay open, and the current memory context alive, until `end`.
-    pub unsafe fn new(table: Relation, index: Relation) -> Self {
+    /// The index must stay open, its table locked and the current memory context alive, until `end`.
+    pub unsafe fn new(index: Relation) -> Self {
         // SAFETY: the caller vouches for the relations, and a table's methods are static.
         unsafe {
+            // A bitmap scan is not given its table.
+            let table = pg_sys::table_open((*(*index).rd_index).indrelid, pg_sys::NoLock as _);
             let methods = &*(*table).rd_tableam;
             let begin = methods.index_fetch_begin.expect("a required method");
             let (slot, state) =
@@ -111,23 +116,16 @@ impl Fetcher {
         }
     }
 
-    /// Passes the indexed value of `row` to `read`, if `snapshot` sees a version of the row.
+    /// Whether `snapshot` sees a version of `row`, which then becomes the current row.
     ///
     /// # Safety
     ///
     /// `snapshot` must be a registered or active MVCC snapshot.
-    pub unsafe fn fetch<T>(
-        &mut self,
-        row: RowId,
-        snapshot: Snapshot,
-        read: impl FnOnce(Option<Datum>) -> T,
-    ) -> Option<T> {
+    pub unsafe fn find(&mut self, row: RowId, snapshot: Snapshot) -> bool {
         self.require_in_table(row);
         let fetch_tuple = self.methods.index_fetch_tuple.expect("a required method");
         let (mut pointer, mut again) = (item_pointer(row), false);
-        let (mut value, mut is_null) = (Datum::null(), true);
-        // SAFETY: the slot keeps its row pinned until the next fetch, and the memory of the
-        // expression and of detoasting is not reset until `read` has returned.
+        // SAFETY: the caller vouches for the snapshot, and the rest is ours.
         unsafe {
             let visible = pg_sys::ffi::pg_guard_ffi_boundary(|| {
                 fetch_tuple(
@@ -139,22 +137,51 @@ impl Fetcher {
                     ptr::null_mut(),
                 )
             });
-            visible.then(|| {
-                let memory = (*(*self.state).es_per_tuple_exprcontext).ecxt_per_tuple_memory;
-                let result = PgMemoryContexts::For(memory).switch_to(|_| {
-                    pg_sys::FormIndexDatum(
-                        self.info,
-                        self.slot,
-                        self.state,
-                        &mut value,
-                        &mut is_null,
-                    );
-                    read((!is_null).then_some(value))
-                });
-                pg_sys::MemoryContextReset(memory);
-                result
-            })
+            // Pruning takes a row from its page before VACUUM takes it from the index.
+            if !visible && self.is_heap() {
+                let page = (*self.fetch.cast::<pg_sys::IndexFetchHeapData>()).xs_cbuf;
+                old_snapshot::check(snapshot, self.table, page);
+            }
+            visible
         }
+    }
+
+    /// Passes the indexed value of the current row to `read`. That runs the index's expression, so
+    /// it is only for a query that names it: no other has had its rights to the columns checked.
+    ///
+    /// # Safety
+    ///
+    /// [`Self::find`] must have just returned true.
+    pub unsafe fn read<T>(&mut self, read: impl FnOnce(Option<Datum>) -> T) -> T {
+        const COLUMNS: usize = pg_sys::INDEX_MAX_KEYS as usize;
+        let (mut values, mut nulls) = ([Datum::null(); COLUMNS], [true; COLUMNS]);
+        // SAFETY: the slot keeps its row pinned until the next is found, and the memory of the
+        // expression and of detoasting is not reset until `read` has returned.
+        unsafe {
+            let memory = (*(*self.state).es_per_tuple_exprcontext).ecxt_per_tuple_memory;
+            let result = PgMemoryContexts::For(memory).switch_to(|_| {
+                pg_sys::FormIndexDatum(
+                    self.info,
+                    self.slot,
+                    self.state,
+                    values.as_mut_ptr(),
+                    nulls.as_mut_ptr(),
+                );
+                read((!nulls[0]).then_some(values[0]))
+            });
+            pg_sys::MemoryContextReset(memory);
+            result
+        }
+    }
+
+    /// Holds the current row.
+    pub fn slot(&self) -> *mut pg_sys::TupleTableSlot {
+        self.slot
+    }
+
+    fn is_heap(&self) -> bool {
+        // SAFETY: the table is open.
+        unsafe { (*(*self.table).rd_rel).relam == pg_sys::HEAP_TABLE_AM_OID }
     }
 
     /// The heap would blame itself for a block that it lacks, and takes the highest block number
@@ -163,9 +190,7 @@ impl Fetcher {
         let block = pgrx::itemptr::item_pointer_get_both(item_pointer(row)).0;
         // SAFETY: the relations are open.
         unsafe {
-            if block < self.known_blocks
-                || (*(*self.table).rd_rel).relam != pg_sys::HEAP_TABLE_AM_OID
-            {
+            if block < self.known_blocks || !self.is_heap() {
                 return;
             }
             let main = pg_sys::ForkNumber::MAIN_FORKNUM;
@@ -179,13 +204,17 @@ impl Fetcher {
         }
     }
 
-    pub fn end(self) {
+    /// # Safety
+    ///
+    /// The fetcher must not be used again.
+    pub unsafe fn end(&mut self) {
         let end = self.methods.index_fetch_end.expect("a required method");
-        // SAFETY: all of these are ours, and `self` is gone afterwards.
+        // SAFETY: all of these are ours, and the caller is done with them.
         unsafe {
             pg_sys::ExecDropSingleTupleTableSlot(self.slot);
             pg_sys::ffi::pg_guard_ffi_boundary(|| end(self.fetch));
             pg_sys::FreeExecutorState(self.state);
+            pg_sys::table_close(self.table, pg_sys::NoLock as _);
         }
     }
 }

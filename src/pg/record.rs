@@ -18,6 +18,15 @@ pub enum Field {
     Float8,
 }
 
+/// `float8` is passed by value on every platform that pgrx supports.
+pub fn float8(datum: Datum) -> f64 {
+    f64::from_bits(datum.value() as u64)
+}
+
+pub fn float8_datum(value: f64) -> Datum {
+    value.to_bits().into()
+}
+
 /// Checks a row type against `layout`, since `ALTER TYPE` works on an extension's types too.
 fn check_layout(descriptor: &PgTupleDesc, layout: &[Field]) {
     let matches = |(attribute, field): (&pg_sys::FormData_pg_attribute, &Field)| match field {
@@ -59,17 +68,23 @@ pub unsafe fn fields<const N: usize>(record: &Detoasted, layout: [Field; N]) -> 
     std::array::from_fn(|i| (!nulls[i]).then_some(values[i]))
 }
 
-/// The row type that a function returns, in the current memory context.
+/// The row type that a function returns, in the current memory context. A scalar is one column.
 ///
 /// # Safety
 ///
 /// `fcinfo` must be a call in progress.
 unsafe fn result_descriptor(fcinfo: FunctionCallInfo) -> TupleDesc {
-    let mut descriptor = ptr::null_mut();
+    let (mut result_type, mut descriptor) = (pg_sys::Oid::INVALID, ptr::null_mut());
     // SAFETY: the caller passes a valid call.
-    let class = unsafe { pg_sys::get_call_result_type(fcinfo, ptr::null_mut(), &mut descriptor) };
-    if class != pg_sys::TypeFuncClass::TYPEFUNC_COMPOSITE {
-        altered();
+    unsafe {
+        match pg_sys::get_call_result_type(fcinfo, &mut result_type, &mut descriptor) {
+            pg_sys::TypeFuncClass::TYPEFUNC_COMPOSITE => {}
+            pg_sys::TypeFuncClass::TYPEFUNC_SCALAR => {
+                descriptor = pg_sys::CreateTemplateTupleDesc(1);
+                pg_sys::TupleDescInitEntry(descriptor, 1, ptr::null(), result_type, -1, 0);
+            }
+            _ => altered(),
+        }
     }
     descriptor
 }

@@ -4,6 +4,8 @@ use std::ffi::CStr;
 
 use pgrx::pg_sys::{self, Oid, Relation};
 
+use super::encoding::from_server;
+
 /// `RelationGetRelationName`.
 ///
 /// # Safety
@@ -11,7 +13,29 @@ use pgrx::pg_sys::{self, Oid, Relation};
 /// `relation` must be open.
 pub unsafe fn name_of(relation: Relation) -> String {
     // SAFETY: a relation's name ends in a zero byte.
-    unsafe { CStr::from_ptr((*(*relation).rd_rel).relname.data.as_ptr()) }.to_string_lossy().into()
+    from_server(unsafe { CStr::from_ptr((*(*relation).rd_rel).relname.data.as_ptr()) })
+}
+
+/// A relation that is known to be open, so that safe code may name it.
+#[derive(Clone, Copy)]
+pub struct Open(Relation);
+
+impl Open {
+    /// # Safety
+    ///
+    /// `relation` must stay open for as long as the result is used.
+    pub unsafe fn new(relation: Relation) -> Self {
+        Self(relation)
+    }
+
+    pub fn raw(self) -> Relation {
+        self.0
+    }
+
+    pub fn name(self) -> String {
+        // SAFETY: the relation is open.
+        unsafe { name_of(self.0) }
+    }
 }
 
 /// The tablespace and the number of a relation's file.

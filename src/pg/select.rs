@@ -3,11 +3,12 @@
 use std::{ptr, slice};
 
 use pgrx::PgSqlErrorCode::ERRCODE_DATATYPE_MISMATCH;
+use pgrx::PgTupleDesc;
 use pgrx::pg_sys::{self, Datum, DestReceiver, Oid, TupleDesc, TupleTableSlot};
-use pgrx::{PgTupleDesc, pg_guard};
 
-use super::encoding;
 use super::error::Error;
+use super::guard::guard;
+use super::{context, encoding};
 
 /// Calls `visit` with the `N` columns of each row, `None` where NULL.
 ///
@@ -22,16 +23,7 @@ pub fn for_each_row<const N: usize>(
     mut visit: impl FnMut([Option<Datum>; N]),
 ) {
     let query = encoding::to_server(query);
-    // SAFETY: the name is static. After an error, the context goes with its parent.
-    let memory = unsafe {
-        pg_sys::AllocSetContextCreateInternal(
-            pg_sys::CurrentMemoryContext,
-            c"graphhash row".as_ptr(),
-            pg_sys::ALLOCSET_DEFAULT_MINSIZE as usize,
-            pg_sys::ALLOCSET_DEFAULT_INITSIZE as usize,
-            pg_sys::ALLOCSET_DEFAULT_MAXSIZE as usize,
-        )
-    };
+    let memory = context::child(c"graphhash row");
     let mut receiver = Receiver {
         base: DestReceiver {
             receiveSlot: Some(receive),
@@ -69,7 +61,6 @@ struct Receiver<'a> {
     visit: &'a mut dyn FnMut(&[Datum], &[bool]),
 }
 
-#[pg_guard]
 unsafe extern "C-unwind" fn receive(
     slot: *mut TupleTableSlot,
     receiver: *mut DestReceiver,
@@ -77,40 +68,40 @@ unsafe extern "C-unwind" fn receive(
     // SAFETY: the executor passes back our `Receiver`, and a slot whose arrays, once filled, have
     // an entry for each column.
     unsafe {
-        let receiver = &mut *receiver.cast::<Receiver>();
-        let columns = (*(*slot).tts_tupleDescriptor).natts;
-        if i32::from((*slot).tts_nvalid) < columns {
-            pg_sys::slot_getsomeattrs_int(slot, columns);
-        }
-        let values = slice::from_raw_parts((*slot).tts_values, columns as usize);
-        let nulls = slice::from_raw_parts((*slot).tts_isnull, columns as usize);
-        let executor_memory = pg_sys::MemoryContextSwitchTo(receiver.memory);
-        (receiver.visit)(values, nulls);
-        pg_sys::MemoryContextSwitchTo(executor_memory);
-        pg_sys::MemoryContextReset(receiver.memory);
+        guard(|| {
+            let receiver = &mut *receiver.cast::<Receiver>();
+            let columns = (*(*slot).tts_tupleDescriptor).natts;
+            if i32::from((*slot).tts_nvalid) < columns {
+                pg_sys::slot_getsomeattrs_int(slot, columns);
+            }
+            let values = slice::from_raw_parts((*slot).tts_values, columns as usize);
+            let nulls = slice::from_raw_parts((*slot).tts_isnull, columns as usize);
+            let executor_memory = pg_sys::MemoryContextSwitchTo(receiver.memory);
+            (receiver.visit)(values, nulls);
+            pg_sys::MemoryContextSwitchTo(executor_memory);
+            pg_sys::MemoryContextReset(receiver.memory);
+        })
     }
     true
 }
 
-#[pg_guard]
 unsafe extern "C-unwind" fn start(
     receiver: *mut DestReceiver,
     _operation: i32,
     columns: TupleDesc,
 ) {
     // SAFETY: the executor passes back our `Receiver`, and the description of the rows to come.
-    let as_expected = unsafe {
-        let columns = PgTupleDesc::from_pg_unchecked(columns);
-        let types = columns.iter().map(|column| pg_sys::getBaseType(column.atttypid));
-        types.eq((*receiver.cast::<Receiver>()).types.iter().copied())
-    };
-    if !as_expected {
-        Error::new(
-            ERRCODE_DATATYPE_MISMATCH,
-            "a table was replaced by one with other column types",
-        )
-        .hint("Run the statement again.")
-        .raise();
+    unsafe {
+        guard(|| {
+            let columns = PgTupleDesc::from_pg_unchecked(columns);
+            let types = columns.iter().map(|column| pg_sys::getBaseType(column.atttypid));
+            if !types.eq((*receiver.cast::<Receiver>()).types.iter().copied()) {
+                let message = "a table was replaced by one with other column types";
+                Error::new(ERRCODE_DATATYPE_MISMATCH, message)
+                    .hint("Run the statement again.")
+                    .raise();
+            }
+        })
     }
 }
 

@@ -1,89 +1,92 @@
-//! The backend's thread pool, and `graphhash.threads`.
+//! Running work on the backend's thread pool.
 //!
 //! Threads get plain data and never call PostgreSQL. The main thread waits for them and serves
 //! interrupts, and does not leave, by an error or by exiting, until they have stopped.
 
-use std::cell::RefCell;
-use std::mem::MaybeUninit;
-use std::rc::Rc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::panic::{self, AssertUnwindSafe};
+use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Condvar, Mutex};
 use std::time::Duration;
-use std::{ptr, thread};
 
-use pgrx::PgSqlErrorCode::ERRCODE_INSUFFICIENT_RESOURCES;
+use memory::Exhausted;
 use pgrx::pg_sys::{self, Datum};
-use pgrx::{GucContext, GucFlags, GucRegistry, GucSetting};
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::error::Error;
+use super::guard::check_for_interrupts;
+use super::pool::pool;
+pub use super::pool::{count, define_cap, define_setting};
 
-static THREADS: GucSetting<i32> = GucSetting::<i32>::new(0);
-
-/// What `graphhash.threads = 0` uses at most. Other backends want cores too.
-const AUTOMATIC_LIMIT: usize = 4;
 const INTERRUPT_INTERVAL: Duration = Duration::from_millis(10);
 
-pub fn define_setting() {
-    GucRegistry::define_int_guc(
-        c"graphhash.threads",
-        c"Sets the number of threads that one session may compute with.",
-        c"0 uses one for each CPU, up to 4. A parallel worker always uses one.",
-        &THREADS,
-        0,
-        256,
-        GucContext::Userset,
-        GucFlags::empty(),
-    );
-}
-
-/// The number of threads that [`run`] would use.
-pub fn count() -> usize {
-    thread_local! {
-        static CPUS: usize = thread::available_parallelism().map_or(1, usize::from);
-    }
-    match THREADS.get() {
-        // SAFETY: only the main thread touches the variable.
-        _ if unsafe { pg_sys::ParallelWorkerNumber } >= 0 => 1,
-        0 => CPUS.with(|&cpus| cpus.min(AUTOMATIC_LIMIT)),
-        threads => threads as usize,
-    }
-}
-
 /// Runs `work` in the pool, where it may use rayon. Once its argument returns true the statement
-/// has been cancelled: it must return soon, and its result is dropped.
+/// has been cancelled, or memory has run out: it must return soon, and its result is dropped.
 pub fn run<T: Send>(work: impl FnOnce(&(dyn Fn() -> bool + Sync)) -> T + Send) -> T {
-    let (job, mut result) = (Job::default(), None);
-    let (sender, receiver) = mpsc::channel();
-    pool().in_place_scope(|scope| {
+    let (pool, job, mut result) = (pool(), Job::default(), None);
+    let threads = pool.current_num_threads() + 1;
+    let stop = || {
+        if !memory::has_reserve(threads) {
+            job.stop.store(true, Relaxed);
+        }
+        job.stop.load(Relaxed)
+    };
+    if stop() {
+        Exhausted.unwind();
+    }
+    pool.in_place_scope(|scope| {
         let _watch = Watch::new(&job);
-        let running = Running { job: &job, _wakes_main_thread: sender };
         scope.spawn(|_| {
-            let running = running;
-            result = Some(work(&|| running.job.stop.load(Ordering::Relaxed)));
+            let _running = Running(&job);
+            // Rayon would keep the first panic, and so put this in the place of a cancel.
+            result = Some(panic::catch_unwind(AssertUnwindSafe(|| work(&stop))));
         });
-        while receiver.recv_timeout(INTERRUPT_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-            pgrx::check_for_interrupts!();
+        while !job.ends_within(INTERRUPT_INTERVAL) {
+            check_for_interrupts();
+        }
+        // A cancel would have unwound from here.
+        if job.stop.load(Relaxed) {
+            Exhausted.unwind();
         }
     });
-    result.expect("the scope waits for the work and passes on its panic")
+    result
+        .expect("the scope waits for the work")
+        .unwrap_or_else(|panic| panic::resume_unwind(panic))
+}
+
+/// The same, for work whose argument unwinds when it is to stop.
+pub fn run_with_pause<T: Send>(work: impl FnOnce(&(dyn Fn() + Sync)) -> T + Send) -> T {
+    // After a cancel the main thread is unwinding with its own error, which prevails.
+    run(|stop| {
+        work(&|| {
+            if stop() {
+                Exhausted.unwind();
+            }
+        })
+    })
 }
 
 #[derive(Default)]
 struct Job {
     stop: AtomicBool,
-    done: AtomicBool,
+    is_done: Mutex<bool>,
+    ended: Condvar,
+}
+
+const UNPOISONED: &str = "nothing panics under the lock";
+
+impl Job {
+    fn ends_within(&self, time: Duration) -> bool {
+        let is_done = self.is_done.lock().expect(UNPOISONED);
+        *self.ended.wait_timeout_while(is_done, time, |is_done| !*is_done).expect(UNPOISONED).0
+    }
 }
 
 /// Reports the end of the work, however it ends.
-struct Running<'a> {
-    job: &'a Job,
-    _wakes_main_thread: Sender<()>,
-}
+struct Running<'a>(&'a Job);
 
 impl Drop for Running<'_> {
     fn drop(&mut self) {
-        self.job.done.store(true, Ordering::Release);
+        *self.0.is_done.lock().expect(UNPOISONED) = true;
+        self.0.ended.notify_one();
     }
 }
 
@@ -101,7 +104,7 @@ impl<'a> Watch<'a> {
 
 impl Drop for Watch<'_> {
     fn drop(&mut self) {
-        self.0.stop.store(true, Ordering::Relaxed);
+        self.0.stop.store(true, Relaxed);
         // SAFETY: serving interrupts registers no callback, so ours is still the newest.
         unsafe {
             pg_sys::cancel_before_shmem_exit(Some(stop_and_wait), ptr::from_ref(self.0).into())
@@ -112,43 +115,6 @@ impl Drop for Watch<'_> {
 unsafe extern "C-unwind" fn stop_and_wait(_code: i32, job: Datum) {
     // SAFETY: the job is in a frame of `run`, further up this very stack.
     let job = unsafe { &*job.cast_mut_ptr::<Job>() };
-    job.stop.store(true, Ordering::Relaxed);
-    while !job.done.load(Ordering::Acquire) {
-        thread::sleep(Duration::from_millis(1));
-    }
-}
-
-/// The pool, which is made on first use and again when the setting has changed.
-fn pool() -> Rc<ThreadPool> {
-    thread_local! {
-        static POOL: RefCell<Option<Rc<ThreadPool>>> = const { RefCell::new(None) };
-    }
-    let threads = count();
-    let current = POOL.take().filter(|pool| pool.current_num_threads() == threads);
-    let pool = current.unwrap_or_else(|| {
-        let builder = ThreadPoolBuilder::new().num_threads(threads);
-        Rc::new(with_signals_blocked(|| builder.build()).unwrap_or_else(|error| {
-            Error::new(
-                ERRCODE_INSUFFICIENT_RESOURCES,
-                format!("could not start {threads} threads: {error}"),
-            )
-            .hint("Lower graphhash.threads.")
-            .raise()
-        }))
-    });
-    POOL.set(Some(Rc::clone(&pool)));
-    pool
-}
-
-/// Threads inherit the mask, so the server's signal handlers never run on those that `spawn` starts.
-fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
-    let (mut all, mut previous) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: each set is written before it is read.
-    unsafe {
-        libc::sigfillset(all.as_mut_ptr());
-        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), previous.as_mut_ptr());
-        let result = spawn();
-        libc::pthread_sigmask(libc::SIG_SETMASK, previous.as_ptr(), ptr::null_mut());
-        result
-    }
+    job.stop.store(true, Relaxed);
+    while !job.ends_within(INTERRUPT_INTERVAL) {}
 }

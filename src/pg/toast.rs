@@ -5,6 +5,8 @@ use std::slice;
 
 use pgrx::pg_sys::{self, Datum, varlena};
 
+use super::fmgr::{Argument, Arguments};
+
 /// A value in memory, uncompressed, with a four-byte length word and its type's alignment.
 ///
 /// If that took a copy, dropping this frees it: index support functions and long scans cannot wait
@@ -73,5 +75,12 @@ impl Drop for Detoasted<'_> {
             // SAFETY: the copy is ours, and its memory context is still there.
             unsafe { pg_sys::pfree(self.value.cast()) };
         }
+    }
+}
+
+impl Argument for Detoasted<'_> {
+    unsafe fn take(arguments: &mut Arguments) -> Self {
+        // SAFETY: the argument is a varlena, and outlives the call.
+        unsafe { Self::new(arguments.datum()) }
     }
 }

@@ -72,6 +72,18 @@ impl Entry {
     }
 }
 
+/// Bytes that are the same only for the same value, without detoasting it, if there are any.
+///
+/// # Safety
+///
+/// `datum` must be a varlena that outlives the result.
+#[inline]
+pub unsafe fn identity<'a>(datum: Datum) -> Option<&'a [u8]> {
+    let value = datum.cast_mut_ptr();
+    // SAFETY: the caller makes the same promise.
+    unsafe { (!pgrx::varatt_is_1b_e(value) || is_worth_caching(value)).then(|| bytes_of(value)) }
+}
+
 /// Whether a value is compressed or on disk. Other external pointers hold addresses in memory,
 /// which can be reused for another value.
 ///

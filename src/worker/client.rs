@@ -6,12 +6,12 @@
 
 use std::slice;
 
-use offload::{Cause, Failure, Job, Link, Piece, Reply, Result, Seat, State};
-use pgrx::pg_sys::panic::CaughtError;
+use offload::{Cause, Failure, Job, Link, Piece, Queue, Reply, Result, State, Ticket};
 use pgrx::pg_sys::{self, Datum, ResourceOwner, ResourceReleasePhase::*, dsm_segment};
-use pgrx::{PgTryBuilder, pg_guard};
 
 use super::shared::{own_latch, wait, wake, with_queue};
+use crate::pg::guard::{check_for_interrupts, guard_cleanup};
+use crate::pg::subtransaction;
 
 /// Returns the output and the name of the device. Fails at once if there are `crowd` other jobs.
 pub fn run(job: &Job, crowd: usize) -> Result<(Vec<u64>, String)> {
@@ -39,7 +39,7 @@ pub fn run(job: &Job, crowd: usize) -> Result<(Vec<u64>, String)> {
 }
 
 struct Client {
-    seat: Seat,
+    ticket: Ticket,
     window: *mut u8,
     bytes: usize,
     device: String,
@@ -54,9 +54,9 @@ impl Client {
         unsafe {
             pg_sys::on_dsm_detach(segment, Some(leave), job.into());
             let handle = pg_sys::dsm_segment_handle(segment);
-            let seat = with_queue(|queue| queue.join(job, own_latch(), handle, crowd))?;
+            let ticket = with_queue(|queue| queue.join(job, own_latch(), handle, crowd))?;
             let window = pg_sys::dsm_segment_address(segment).cast();
-            Ok(Self { seat, window, bytes, device: String::new() })
+            Ok(Self { ticket, window, bytes, device: String::new() })
         }
     }
 }
@@ -69,15 +69,15 @@ impl Link for Client {
 
     fn exchange(&mut self, piece: Piece) -> Reply {
         wake(with_queue(|queue| {
-            queue.ask(self.seat, piece);
+            queue.ask(self.ticket, piece);
             if let State::Ready(device) = queue.state() {
                 self.device = device;
             }
             queue.header.worker
         }));
         loop {
-            pgrx::check_for_interrupts!();
-            if let Some(reply) = with_queue(|queue| queue.reply(self.seat)) {
+            check_for_interrupts();
+            if let Some(reply) = with_queue(|queue| queue.reply(self.ticket)) {
                 return reply;
             }
             wait(None, None);
@@ -85,30 +85,23 @@ impl Link for Client {
     }
 }
 
-#[pg_guard]
 unsafe extern "C-unwind" fn leave(_segment: *mut dsm_segment, job: Datum) {
-    wake(with_queue(|queue| {
+    let leave = |queue: &mut Queue| {
         queue.leave(job.value() as u64);
         queue.header.worker
-    }));
+    };
+    // SAFETY: the server is the caller.
+    unsafe { guard_cleanup(|| wake(with_queue(leave))) }
 }
 
 /// A full `/dev/shm` is a reason to use the CPU, and not to fail the statement.
 fn create_segment(owner: ResourceOwner, bytes: usize) -> Result<*mut dsm_segment> {
-    // SAFETY: with interrupts held, an error can only be `dsm_create`'s own. It raises those with no
-    // lock held, and all that it has by then is `owner`'s, so no subtransaction is needed.
-    unsafe {
-        let (outer, held) = (pg_sys::CurrentResourceOwner, pg_sys::InterruptHoldoffCount);
-        (pg_sys::CurrentResourceOwner, pg_sys::InterruptHoldoffCount) = (owner, held + 1);
-        let segment = PgTryBuilder::new(|| Ok(pg_sys::dsm_create(bytes, 0)))
-            .catch_others(|error| match error {
-                CaughtError::PostgresError(report) => {
-                    Err(Failure::new(Cause::NoMemory, report.message()))
-                }
-                other => other.rethrow(),
-            })
-            .execute();
-        (pg_sys::CurrentResourceOwner, pg_sys::InterruptHoldoffCount) = (outer, held);
+    // SAFETY: the owner outlives the subtransaction. If there is none, an error aborts the statement.
+    let create = || unsafe {
+        let outer = (&raw mut pg_sys::CurrentResourceOwner).replace(owner);
+        let segment = pg_sys::dsm_create(bytes, 0);
+        pg_sys::CurrentResourceOwner = outer;
         segment
-    }
+    };
+    subtransaction::attempt(create).map_err(|message| Failure::new(Cause::NoMemory, message))
 }

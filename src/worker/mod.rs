@@ -9,9 +9,10 @@ use std::cell::Cell;
 
 use offload::{Cause, Failure, Job, State};
 use pgrx::PgSqlErrorCode::*;
-use pgrx::{GucContext, GucFlags, GucRegistry, GucSetting, PostgresGucEnum, pg_sys};
+use pgrx::{GucContext, GucRegistry, GucSetting, PostgresGucEnum, pg_sys};
 
-use crate::pg::error::Error;
+use crate::pg::error::{self, Error};
+use crate::pg::setting;
 
 /// With this many jobs taking turns, the CPU is the quicker way.
 const CROWD: usize = 32;
@@ -36,7 +37,7 @@ pub fn define() {
         c"auto sends it large work, and falls back to the CPU. require sends it all that its kernels take, and raises an error if it fails.",
         &MODE,
         GucContext::Userset,
-        GucFlags::empty(),
+        setting::EXPLAINED,
     );
     // SAFETY: only the main thread touches the variable.
     if unsafe { pg_sys::process_shared_preload_libraries_in_progress } {
@@ -96,5 +97,5 @@ fn give_up(failure: &Failure) {
 }
 
 fn log(failure: &Failure) {
-    pgrx::log!("graphhash could not use the GPU: {failure}");
+    error::log(format!("graphhash could not use the GPU: {failure}"));
 }

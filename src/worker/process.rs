@@ -11,9 +11,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{ptr, slice};
 
-use offload::{Event, Piece, Reply, Request, Seat, State, Supervisor};
+use offload::{Event, Piece, Reply, Request, State, Supervisor, Ticket};
 use pgrx::bgworkers::{BackgroundWorkerBuilder, BgWorkerStartTime};
-use pgrx::pg_guard;
 #[cfg(not(feature = "pg18"))]
 use pgrx::pg_sys::pqsignal;
 #[cfg(feature = "pg18")]
@@ -21,6 +20,8 @@ use pgrx::pg_sys::pqsignal_be as pqsignal;
 use pgrx::pg_sys::{self, Datum, dsm_segment};
 
 use super::shared::{own_latch, wait, wake, with_queue};
+use crate::pg::error::log;
+use crate::pg::guard::{check_for_interrupts, guard, guard_cleanup};
 
 /// In the folder of the library.
 const HELPER: &str = "graphhash-gpu";
@@ -47,9 +48,13 @@ pub fn register() {
         .load();
 }
 
-#[pg_guard]
 #[unsafe(no_mangle)]
-extern "C-unwind" fn graphhash_gpu_worker(_argument: Datum) {
+unsafe extern "C-unwind" fn graphhash_gpu_worker(_argument: Datum) {
+    // SAFETY: the server is the caller.
+    unsafe { guard(serve) }
+}
+
+fn serve() {
     unsafe extern "C-unwind" fn ignore(_signal: c_int) {}
     // SAFETY: this is how a worker starts. It connects to no database, which is enough to appear in
     // `pg_stat_activity` and to be terminated from SQL.
@@ -59,7 +64,7 @@ extern "C-unwind" fn graphhash_gpu_worker(_argument: Datum) {
         pqsignal(libc::SIGINT, Some(ignore));
         pg_sys::BackgroundWorkerUnblockSignals();
         pg_sys::BackgroundWorkerInitializeConnection(ptr::null(), ptr::null(), 0);
-        pg_sys::before_shmem_exit(Some(stop), Datum::null());
+        pg_sys::before_shmem_exit(Some(on_exit), Datum::null());
         CStr::from_ptr((&raw const pg_sys::pkglib_path).cast())
     };
     let program = Path::new(OsStr::from_bytes(folder.to_bytes())).join(HELPER);
@@ -68,7 +73,7 @@ extern "C-unwind" fn graphhash_gpu_worker(_argument: Datum) {
     with_queue(|queue| queue.header.worker = own_latch());
 
     loop {
-        pgrx::check_for_interrupts!();
+        check_for_interrupts();
         // SAFETY: the flag is the handler's, and this is a safe place to read the file.
         unsafe {
             if (&raw const pg_sys::ConfigReloadPending).read_volatile() != 0 {
@@ -86,8 +91,12 @@ extern "C-unwind" fn graphhash_gpu_worker(_argument: Datum) {
     }
 }
 
-#[pg_guard]
-unsafe extern "C-unwind" fn stop(_code: c_int, _argument: Datum) {
+unsafe extern "C-unwind" fn on_exit(_code: c_int, _argument: Datum) {
+    // SAFETY: the server is the caller.
+    unsafe { guard_cleanup(stop) }
+}
+
+fn stop() {
     // SAFETY: the process is exiting. It has no transaction whose abort would do this after an error.
     unsafe { pg_sys::LWLockReleaseAll() };
     with_queue(|queue| queue.header.worker = 0);
@@ -112,8 +121,8 @@ fn publish(state: &State) {
 struct Worker {
     supervisor: Supervisor,
     /// Of the jobs that this helper has heard of.
-    segments: HashMap<Seat, Segment>,
-    under_way: Option<(Seat, Piece)>,
+    segments: HashMap<Ticket, Segment>,
+    under_way: Option<(Ticket, Piece)>,
 }
 
 impl Worker {
@@ -123,7 +132,7 @@ impl Worker {
             match event {
                 Event::Starting => publish(&State::Starting),
                 Event::Ready(device) => {
-                    pgrx::log!("graphhash GPU worker is ready, on {device}");
+                    log(format!("graphhash GPU worker is ready, on {device}"));
                     publish(&State::Ready(device));
                 }
                 Event::Replied(reply) => self.pass_back(&reply),
@@ -135,28 +144,28 @@ impl Worker {
             }
         }
         if self.supervisor.window().is_some()
-            && let Some((seat, piece)) = self.close_a_job().or_else(|| self.take_front())
+            && let Some((ticket, piece)) = self.close_a_job().or_else(|| self.take_front())
         {
-            self.supervisor.send(Request { job: seat.job, piece }, Instant::now());
-            self.under_way = Some((seat, piece));
+            self.supervisor.send(Request { job: ticket.job, piece }, Instant::now());
+            self.under_way = Some((ticket, piece));
         }
     }
 
     /// Finds a job whose backend has left.
-    fn close_a_job(&mut self) -> Option<(Seat, Piece)> {
-        let mut seats = self.segments.keys().copied();
-        let seat = with_queue(|queue| seats.find(|&seat| !queue.holds(seat)))?;
-        self.segments.remove(&seat)?.detach();
-        Some((seat, Piece::Close))
+    fn close_a_job(&mut self) -> Option<(Ticket, Piece)> {
+        let mut tickets = self.segments.keys().copied();
+        let ticket = with_queue(|queue| tickets.find(|&ticket| !queue.holds(ticket)))?;
+        self.segments.remove(&ticket)?.detach();
+        Some((ticket, Piece::Close))
     }
 
     /// The next piece, with its data in the helper's window.
-    fn take_front(&mut self) -> Option<(Seat, Piece)> {
+    fn take_front(&mut self) -> Option<(Ticket, Piece)> {
         loop {
-            let (seat, piece, handle) = with_queue(|queue| queue.front())?;
-            let segment = match self.segments.entry(seat) {
+            let (ticket, piece, handle) = with_queue(|queue| queue.front())?;
+            let segment = match self.segments.entry(ticket) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => match Segment::attach(seat, handle) {
+                Entry::Vacant(new) => match Segment::attach(ticket, handle) {
                     Some(segment) => new.insert(segment),
                     None => continue,
                 },
@@ -164,18 +173,18 @@ impl Worker {
             if let Piece::Load { bytes, .. } = piece {
                 self.supervisor.window()?[..bytes].copy_from_slice(&segment.bytes()[..bytes]);
             }
-            return Some((seat, piece));
+            return Some((ticket, piece));
         }
     }
 
     fn pass_back(&mut self, reply: &Reply) {
-        let (seat, piece) = self.under_way.take().expect("a reply follows a request");
+        let (ticket, piece) = self.under_way.take().expect("a reply follows a request");
         if let (Piece::Fetch { bytes, .. }, Some(segment), Some(window)) =
-            (piece, self.segments.get_mut(&seat), self.supervisor.window())
+            (piece, self.segments.get_mut(&ticket), self.supervisor.window())
         {
             segment.bytes()[..bytes].copy_from_slice(&window[..bytes]);
         }
-        with_queue(|queue| queue.answer(seat, reply)).into_iter().for_each(wake);
+        with_queue(|queue| queue.answer(ticket, reply)).into_iter().for_each(wake);
     }
 }
 
@@ -184,12 +193,12 @@ struct Segment(*mut dsm_segment);
 
 impl Segment {
     /// `None` only if the backend has left.
-    fn attach(seat: Seat, handle: u32) -> Option<Self> {
+    fn attach(ticket: Ticket, handle: u32) -> Option<Self> {
         // SAFETY: any handle may be tried.
         let segment =
             Some(unsafe { pg_sys::dsm_attach(handle) }).filter(|s| !s.is_null()).map(Self);
         // A backend leaves its slot before its segment. If it is still there, the handle is its own.
-        if with_queue(|queue| queue.holds(seat)) {
+        if with_queue(|queue| queue.holds(ticket)) {
             return Some(segment.expect("a job's segment outlives its slot"));
         }
         segment?.detach();

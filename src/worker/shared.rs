@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::{ptr, slice};
 
 use offload::{Cause, Failure, Header, Queue, Slot, State};
-use pgrx::pg_guard;
 use pgrx::pg_sys::{self, LWLock, LWLockMode::LW_EXCLUSIVE};
+
+use crate::pg::guard::guard_cleanup;
 
 const NAME: &CStr = c"graphhash GPU queue";
 
@@ -26,28 +27,32 @@ pub fn request() {
         #[cfg(not(feature = "pg14"))]
         {
             static EARLIER: OnceLock<Hook> = OnceLock::new();
-            #[pg_guard]
             unsafe extern "C-unwind" fn request_hook() {
-                call(&EARLIER);
-                reserve();
+                // SAFETY: the server is the caller.
+                unsafe { after(&EARLIER, reserve) }
             }
             EARLIER
                 .get_or_init(|| (&raw mut pg_sys::shmem_request_hook).replace(Some(request_hook)));
         }
         static EARLIER: OnceLock<Hook> = OnceLock::new();
-        #[pg_guard]
         unsafe extern "C-unwind" fn startup_hook() {
-            call(&EARLIER);
-            create();
+            // SAFETY: the server is the caller.
+            unsafe { after(&EARLIER, create) }
         }
         EARLIER.get_or_init(|| (&raw mut pg_sys::shmem_startup_hook).replace(Some(startup_hook)));
     }
 }
 
-fn call(earlier: &OnceLock<Hook>) {
-    if let Some(&Some(hook)) = earlier.get() {
-        // SAFETY: it is called when the server would have called it.
-        unsafe { pg_sys::ffi::pg_guard_ffi_boundary(|| hook()) };
+/// # Safety
+///
+/// As for [`guard_cleanup`], from the hook that took the place of the `earlier` one.
+unsafe fn after(earlier: &OnceLock<Hook>, work: fn()) {
+    // SAFETY: the earlier hook is called when the server would have called it.
+    unsafe {
+        if let Some(&Some(hook)) = earlier.get() {
+            hook();
+        }
+        guard_cleanup(work);
     }
 }
 

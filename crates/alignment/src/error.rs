@@ -23,8 +23,6 @@ pub enum Error {
     Overflow { row: usize },
     #[error(transparent)]
     Undefined(#[from] Undefined),
-    #[error("out of memory for {bytes} bytes of working space")]
-    OutOfMemory { bytes: usize },
     #[error("the computation was cancelled")]
     Cancelled,
 }
@@ -44,15 +42,6 @@ pub enum Undefined {
 
 pub(crate) fn poll(stop: Stop) -> Result<()> {
     if stop() { Err(Error::Cancelled) } else { Ok(()) }
-}
-
-/// An empty vector with room for as many values as the input has, which the machine may refuse.
-pub(crate) fn reserve<T>(length: usize) -> Result<Vec<T>> {
-    let mut vector = Vec::new();
-    vector
-        .try_reserve_exact(length)
-        .map_err(|_| Error::OutOfMemory { bytes: length * size_of::<T>() })?;
-    Ok(vector)
 }
 
 /// Checks a count that the user chose.

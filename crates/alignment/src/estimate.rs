@@ -2,6 +2,7 @@
 
 use std::collections::BinaryHeap;
 
+use memory::MakeRoom;
 use rand::rngs::SmallRng;
 use rand::{RngCore, SeedableRng};
 
@@ -55,7 +56,7 @@ impl Reservoir {
         let priority = SmallRng::seed_from_u64(hash.wrapping_add(node as u64)).next_u64();
         let free = self.kept.len();
         if free < self.size {
-            self.kept.push((priority, free));
+            self.kept.make_room(1).push((priority, free));
             return Some(free);
         }
         let mut last = self.kept.peek_mut().filter(|last| priority < last.0)?;

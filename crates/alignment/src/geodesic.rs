@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use memory::MakeRoom;
+
 use crate::error::poll;
 use crate::neighbors::{Neighbor, nearest, neighbor_count};
 use crate::sweep::in_order;
@@ -32,7 +34,7 @@ struct Graph(Vec<Vec<Neighbor>>);
 
 impl Graph {
     fn new(cloud: Cloud, k: usize, stop: Stop) -> Result<Self> {
-        let mut graph = Self(vec![Vec::new(); cloud.len()]);
+        let mut graph = Self(memory::filled(Vec::new(), cloud.len()));
         let link = |(i, found): (_, Vec<_>)| found.into_iter().for_each(|to| graph.link(i, to));
         nearest(cloud, k, stop, |i, j| i != j, |i, found| (i, found), link)?;
         for edges in &mut graph.0 {
@@ -44,8 +46,8 @@ impl Graph {
     }
 
     fn link(&mut self, from: usize, to: Neighbor) {
-        self.0[from].push(to);
-        self.0[to.row].push(Neighbor::new(to.distance(), from));
+        self.0[from].make_room(1).push(to);
+        self.0[to.row].make_room(1).push(Neighbor::new(to.distance(), from));
     }
 
     /// Adds the shortest edges that connect the graph, by Borůvka's algorithm.
@@ -56,7 +58,7 @@ impl Graph {
                 return Ok(());
             }
             // Ties go by both ends, so that two components never choose different equal edges.
-            let mut exits = vec![(Neighbor::new(f64::INFINITY, 0), 0); count];
+            let mut exits = memory::filled((Neighbor::new(f64::INFINITY, 0), 0), count);
             nearest(
                 cloud,
                 1,
@@ -75,7 +77,7 @@ impl Graph {
     /// The number of each row's component, and how many there are.
     fn components(&self) -> (Vec<usize>, usize) {
         const UNSEEN: usize = usize::MAX;
-        let mut labels = vec![UNSEEN; self.0.len()];
+        let mut labels = memory::filled(UNSEEN, self.0.len());
         let mut count = 0;
         for start in 0..labels.len() {
             if labels[start] != UNSEEN {
@@ -87,7 +89,7 @@ impl Graph {
                 for edge in &self.0[row] {
                     if labels[edge.row] == UNSEEN {
                         labels[edge.row] = count;
-                        waiting.push(edge.row);
+                        waiting.make_room(1).push(edge.row);
                     }
                 }
             }
@@ -126,7 +128,7 @@ impl Graph {
         mut reach: impl FnMut(usize, f64),
     ) -> Result<()> {
         lengths.clear();
-        lengths.resize(self.0.len(), f64::INFINITY);
+        lengths.make_room(self.0.len()).resize(self.0.len(), f64::INFINITY);
         lengths[source] = 0.0;
         let mut frontier = BinaryHeap::from([Reverse(Neighbor::new(0.0, source))]);
         while let Some(Reverse(next)) = frontier.pop() {
@@ -139,7 +141,7 @@ impl Graph {
                 let length = next.distance() + edge.distance();
                 if length < lengths[edge.row] {
                     lengths[edge.row] = length;
-                    frontier.push(Reverse(Neighbor::new(length, edge.row)));
+                    frontier.make_room(1).push(Reverse(Neighbor::new(length, edge.row)));
                 }
             }
         }

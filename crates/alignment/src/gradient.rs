@@ -5,7 +5,7 @@ use std::ops::Range;
 use pulp::Arch;
 
 use crate::distances::{Distances, STRIP};
-use crate::error::{poll, reserve};
+use crate::error::poll;
 use crate::scale::{norms, origin};
 use crate::sweep::{in_order, pieces};
 use crate::{Cloud, Error, Options, Pair, Result, Scales, Stop};
@@ -26,7 +26,7 @@ const TIE: f64 = 1e-14;
 pub fn gradient(pair: Pair, options: Options, stop: Stop) -> Result<Vec<f32>> {
     let scales = Scales::of(pair, options, stop)?;
     let width = pair.x.width();
-    let mut pulls = reserve(pair.rows() * width)?;
+    let mut pulls = memory::with_capacity(pair.rows() * width);
     let mut signed_distances = 0.0;
     in_order(
         pieces(0..pair.rows(), ROWS),
@@ -41,7 +41,7 @@ pub fn gradient(pair: Pair, options: Options, stop: Stop) -> Result<Vec<f32>> {
 
     let scale = ScaleGradient::new(pair.x, options, stop)?;
     let divisor = (pair.rows() as f64).powi(2) * scales.x;
-    let mut gradient = reserve(pulls.len())?;
+    let mut gradient = memory::with_capacity(pulls.len());
     for (row, pulls) in pulls.chunks(width).enumerate() {
         poll(stop)?;
         for (pull, slope) in pulls.iter().zip(scale.row(row)) {
@@ -64,7 +64,7 @@ fn pull(
     stop: Stop,
 ) -> Result<(Vec<f64>, f64)> {
     let block = pair.x.slice(rows);
-    let mut pulls = vec![0.0; rows.len() * block.width()];
+    let mut pulls = memory::filled(0.0, rows.len() * block.width());
     let mut signed = 0.0;
     for columns in pieces(0..pair.rows(), STRIP) {
         poll(stop)?;
@@ -109,7 +109,7 @@ impl<'a> ScaleGradient<'a> {
     fn new(cloud: Cloud<'a>, options: Options, stop: Stop) -> Result<Self> {
         let origin = origin(cloud, options.center, stop)?;
         let norms = norms(cloud, &origin, stop)?;
-        let mut weights = vec![0.0; norms.len()];
+        let mut weights = memory::filled(0.0, norms.len());
         for (value, share) in options.quantile.statistics(&norms) {
             let tied = || (0..norms.len()).filter(|&row| value > 0.0 && norms[row] == value);
             let weight = share / tied().count() as f64 / value;

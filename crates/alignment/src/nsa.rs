@@ -17,10 +17,10 @@ const SMALL: usize = 1 << 24;
 /// twice as fast.
 pub fn row_means(pair: Pair, scales: Scales, stop: Stop) -> Result<Vec<f64>> {
     if pair.work() > SMALL
-        && let Some(float32) = Float32::plan(pair, scales, stop)?
+        && let Some(errors) = float32_errors(pair, scales, stop)?
     {
         let means = row_means_in::<f32>(pair, scales, stop)?;
-        if float32.suffices_for(&means) {
+        if errors.iter().zip(&means).all(|(&error, &mean)| tolerates(error, mean)) {
             return Ok(means);
         }
     }
@@ -41,48 +41,33 @@ fn relative_error(width: usize) -> f64 {
     2e-7 + 7e-9 * width.min(RUN) as f64 + 3e-10 * width.saturating_sub(4 * RUN) as f64
 }
 
-/// What float32 can do for a pair, in a kernel that sums squared differences 32 at a time.
-pub struct Float32 {
-    /// The reciprocals of the scales.
-    pub units: [f32; 2],
-    /// No scaled distance is larger.
-    pub diameter: f64,
-    /// How far each row's mean may be off. The error is in proportion to the distances, which a low
-    /// quantile can make many times the scale.
-    errors: Vec<f64>,
+/// How far each row's mean may be off in float32, or `None` if squares exceed its range. The error
+/// is in proportion to the distances, which a low quantile can make many times the scale.
+fn float32_errors(pair: Pair, scales: Scales, stop: Stop) -> Result<Option<Vec<f64>>> {
+    let mut errors = memory::filled(0.0, pair.rows());
+    for (cloud, scale) in [(pair.x, scales.x), (pair.y, scales.y)] {
+        let radii = norms(cloud, &origin(cloud, true, stop)?, stop)?;
+        if scale < 1e-10 || radii.iter().any(|&radius| radius > 1e15) {
+            return Ok(None);
+        }
+        let relative = relative_error(cloud.width());
+        let variance = radii.iter().map(|r| r * r).sum::<f64>() / radii.len() as f64;
+        for (error, radius) in errors.iter_mut().zip(radii) {
+            let root_mean_square = (radius.powi(2) + variance).sqrt();
+            *error += relative * root_mean_square / scale;
+        }
+    }
+    Ok(Some(errors))
 }
 
-impl Float32 {
-    /// `None` if squares exceed its range.
-    pub fn plan(pair: Pair, scales: Scales, stop: Stop) -> Result<Option<Self>> {
-        let (mut errors, mut diameter) = (vec![0.0; pair.rows()], 0.0_f64);
-        for (cloud, scale) in [(pair.x, scales.x), (pair.y, scales.y)] {
-            let radii = norms(cloud, &origin(cloud, true, stop)?, stop)?;
-            let largest = radii.iter().copied().fold(0.0, f64::max);
-            if scale < 1e-10 || largest > 1e15 {
-                return Ok(None);
-            }
-            diameter = diameter.max(2.0 * largest / scale);
-            let relative = relative_error(cloud.width());
-            let variance = radii.iter().map(|r| r * r).sum::<f64>() / radii.len() as f64;
-            for (error, radius) in errors.iter_mut().zip(radii) {
-                let root_mean_square = (radius.powi(2) + variance).sqrt();
-                *error += relative * root_mean_square / scale;
-            }
-        }
-        let units = [scales.x, scales.y].map(|scale| scale.recip() as f32);
-        Ok(Some(Self { units, diameter, errors }))
-    }
-
-    /// Whether `means` are within the tolerance, of which 2e-6 is left for adding up the gaps.
-    pub fn suffices_for(&self, means: &[f64]) -> bool {
-        means.iter().zip(&self.errors).all(|(mean, &error)| error <= 1e-6 + 8e-6 * mean)
-    }
+/// Whether a row's mean is within the tolerance, of which 2e-6 is left for adding up the gaps.
+pub(crate) fn tolerates(error: f64, mean: f64) -> bool {
+    error <= 1e-6 + 8e-6 * mean
 }
 
 fn row_means_in<T: Real>(pair: Pair, scales: Scales, stop: Stop) -> Result<Vec<f64>> {
     let units = [scales.x, scales.y].map(|scale| T::rounded(scale.recip()));
-    let mut totals = vec![0.0; pair.rows()];
+    let mut totals = memory::filled(0.0, pair.rows());
     let add = |totals: &mut [f64], sums: &[f64]| {
         totals.iter_mut().zip(sums).for_each(|(t, sum)| *t += sum);
     };

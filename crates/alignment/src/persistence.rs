@@ -11,6 +11,7 @@
 
 use std::collections::HashMap;
 
+use memory::MakeRoom;
 use ndarray::Array2;
 
 use crate::error::poll;
@@ -59,7 +60,7 @@ struct Filtration {
 impl Filtration {
     fn new(a: &Array2<f64>, b: &Array2<f64>, stop: Stop) -> Result<Self> {
         let points = a.nrows();
-        let mut events = Vec::with_capacity(points * (points - 1));
+        let mut events = memory::with_capacity(points * (points - 1));
         for (i, j) in (0..points).flat_map(|i| (0..i).map(move |j| (i, j))) {
             let (a, b, edge) = (a[(i, j)], b[(i, j)], (i as u16, j as u16));
             let times = [(a.min(b), Kind::Generator), (a, Kind::Relation)];
@@ -121,7 +122,7 @@ impl Filtration {
                     poll(stop)?;
                     edges.iter().for_each(|&edge| cocycle.toggle(edge));
                 } else {
-                    reduced.insert(relation, cocycle.edges());
+                    reduced.make_room(1).insert(relation, cocycle.edges());
                     return Ok(at);
                 }
             }
@@ -150,7 +151,7 @@ struct Bits {
 impl Bits {
     fn new(rows: usize, columns: usize) -> Self {
         let stride = columns.div_ceil(64);
-        let words = vec![0; rows * stride];
+        let words = memory::filled(0, rows * stride);
         Self { words, stride }
     }
 
@@ -180,12 +181,11 @@ impl Bits {
         for (at, mut word) in self.words.iter().copied().enumerate() {
             while word != 0 {
                 let j = at % self.stride * 64 + word.trailing_zeros() as usize;
-                edges.push(((at / self.stride) as u16, j as u16));
+                edges.make_room(1).push(((at / self.stride) as u16, j as u16));
                 word &= word - 1;
             }
         }
         edges.retain(|(i, j)| i > j);
-        edges.shrink_to_fit();
-        edges
+        memory::copied(&edges)
     }
 }

@@ -49,7 +49,8 @@ pub fn rtd(pair: Pair, sample: i64, trials: i64, seed: u64, stop: Stop) -> Resul
 }
 
 fn distances(cloud: Cloud, rows: &[usize], stop: Stop) -> Result<Array2<f64>> {
-    let mut distances = Array2::zeros((rows.len(), rows.len()));
+    let zeros = memory::filled(0.0, rows.len().pow(2));
+    let mut distances = Array2::from_shape_vec([rows.len(); 2], zeros).expect("they are a square");
     for i in 0..rows.len() {
         poll(stop)?;
         for j in 0..i {

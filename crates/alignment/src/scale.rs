@@ -43,7 +43,7 @@ impl Quantile {
 
     /// The values at those ranks, with their weights.
     pub(crate) fn statistics(self, values: &[f64]) -> [(f64, f64); 2] {
-        let mut values = values.to_vec();
+        let mut values = memory::copied(values);
         self.ranks(values.len()).map(|(rank, weight)| {
             let (_, value, _) = values.select_nth_unstable_by(rank, f64::total_cmp);
             (*value, weight)
@@ -121,6 +121,8 @@ pub(crate) fn origin(cloud: Cloud, center: bool, stop: Stop) -> Result<Vec<f64>>
 }
 
 pub(crate) fn norms(cloud: Cloud, origin: &[f64], stop: Stop) -> Result<Vec<f64>> {
-    let norm = |row| poll(stop).map(|()| norm(row, origin));
-    cloud.values().par_chunks(cloud.width()).with_min_len(1024).map(norm).collect()
+    let mut norms = memory::filled(0.0, cloud.len());
+    let rows = cloud.values().par_chunks(cloud.width()).zip(&mut norms).with_min_len(1024);
+    rows.try_for_each(|(row, found)| poll(stop).map(|()| *found = norm(row, origin)))?;
+    Ok(norms)
 }

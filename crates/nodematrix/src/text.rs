@@ -17,22 +17,41 @@ pub fn read(input: &[u8], emit: impl FnMut(&[f32])) -> Result<Shape, Error> {
 /// Writes the row-major `values` of a matrix to `emit`, a piece at a time, each in the shortest
 /// digits that read back to the same bits.
 pub fn write(shape: Shape, values: &[f32], mut emit: impl FnMut(&[u8])) {
-    let mut printer = ryu::Buffer::new();
     let mut piece = vec![b'['];
     for row in values.chunks_exact(shape.dims()) {
-        let mut separator = b'[';
-        for &value in row {
-            let digits = printer.format(value);
-            piece.push(separator);
-            piece.extend(digits.strip_suffix(".0").unwrap_or(digits).as_bytes());
-            separator = b',';
-        }
-        piece.push(b']');
+        write_row(row, &mut piece);
         emit(&piece);
         piece.clear();
         piece.push(b',');
     }
     emit(b"]");
+}
+
+/// Appends one row, with its brackets.
+pub fn write_row(row: &[f32], text: &mut Vec<u8>) {
+    let (mut printer, mut separator) = (ryu::Buffer::new(), b'[');
+    for &value in row {
+        let digits = printer.format(value);
+        text.push(separator);
+        text.extend(digits.strip_suffix(".0").unwrap_or(digits).as_bytes());
+        separator = b',';
+    }
+    text.push(b']');
+}
+
+/// How many of `values` are sure to be written with more than four significant digits. It is much
+/// quicker than writing them, and misses only some of those with five.
+pub fn count_long(values: &[f32]) -> usize {
+    // For each binary exponent, the power of ten that puts four or five digits before the point.
+    let shifts: [f64; 256] = std::array::from_fn(|exponent| {
+        10_f64.powf(3.0 - ((exponent as f64 - 127.0) * std::f64::consts::LOG10_2).floor())
+    });
+    let is_long = |value: &&f32| {
+        let shifted = f64::from(value.abs()) * shifts[usize::from((value.to_bits() >> 23) as u8)];
+        let nearest = f64::from((shifted + 0.5) as u32);
+        value.is_normal() && (shifted - nearest).abs() > shifted * f64::from(f32::EPSILON)
+    };
+    values.iter().filter(is_long).count()
 }
 
 struct Parser<'a, F> {

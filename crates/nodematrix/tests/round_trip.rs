@@ -128,3 +128,20 @@ fn limits_are_inclusive() {
     assert_eq!(Shape::new(usize::MAX, 2), Err(Error::TooLarge));
     assert_eq!(Shape::new(1, MAX_DIMS + 1), Err(Error::TooWide));
 }
+
+#[test]
+fn no_value_is_counted_as_long_unless_it_is_written_so() {
+    let digits = |value: f32| format!("{:e}", value.abs()).replace('.', "").find('e').unwrap();
+    let mut rng = SmallRng::seed_from_u64(9);
+    let mut long = 0;
+    for _ in 0..5000 {
+        let short = format!("{}e{}", rng.random_range(-9999..=9999), rng.random_range(-48..35));
+        assert_eq!(text::count_long(&[short.parse().unwrap()]), 0, "{short}");
+        let value = f32::from_bits(rng.random_range(0..0x7f80_0000));
+        if text::count_long(&[value]) == 1 {
+            assert!(digits(value) > 4, "{value:e}");
+            long += 1;
+        }
+    }
+    assert!(long > 4800, "only {long} were counted");
+}

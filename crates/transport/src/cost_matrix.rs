@@ -96,9 +96,9 @@ impl CostMatrix {
     fn reset(&mut self, pace: &mut Pace) -> Result<(), Error> {
         let cells = self.rows() * self.stride;
         self.cells.clear();
-        self.cells
-            .try_reserve_exact(cells)
-            .map_err(|_| Error::OutOfMemory { bytes: cells * size_of::<f64>() })?;
+        if self.cells.capacity() < cells {
+            self.cells = memory::with_capacity(cells);
+        }
         // The first touch of half a gigabyte takes long enough to need cancelling.
         while self.cells.len() < cells {
             let more = (cells - self.cells.len()).min(1 << 16);

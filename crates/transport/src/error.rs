@@ -14,8 +14,6 @@ pub enum Error {
     ZeroCosts,
     #[error("the distance is out of range for type double precision")]
     Overflow,
-    #[error("out of memory for a cost matrix of {bytes} bytes")]
-    OutOfMemory { bytes: usize },
     #[error("the computation was cancelled")]
     Cancelled,
 }

@@ -7,7 +7,11 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::Costs;
+use crate::{Costs, ROUNDING_MARGIN};
+
+/// The part of a step that every bound gives up. Float64 rounding, here and in a signature's sums,
+/// moves a position by less than 1e-9 of one.
+pub(crate) const STEP_MARGIN: f64 = 1e-3;
 
 /// A step, held as the exponent and top three mantissa bits of a float64. This is stored on disk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
@@ -126,11 +130,8 @@ impl Margin {
     /// The bound for a difference of at least `steps` within the grid.
     #[inline(always)]
     pub fn bound_of_steps(&self, steps: f64) -> f64 {
-        // The operator's sums may fall 4e-6 short of the true distance, and float64 rounding here
-        // and in the signature's sums moves a position by less than 1e-9 of a step.
-        const RELATIVE: f64 = 1.0 - 1e-5;
-        const ABSOLUTE: f64 = 1e-3;
-        (self.beyond + (steps.max(0.0) - ABSOLUTE) * self.step).max(0.0) * RELATIVE
+        (self.beyond + (steps.max(0.0) - STEP_MARGIN) * self.step).max(0.0)
+            * (1.0 - ROUNDING_MARGIN)
     }
 }
 

@@ -30,6 +30,12 @@ pub fn check_pair(graph: (usize, usize), query: (usize, usize)) -> Result<(), Er
     }
 }
 
+/// Roughly the operations that a distance takes. The assignment costs about as much as 48 more
+/// coordinates would.
+pub fn work(graph_nodes: usize, query_nodes: usize, width: usize) -> usize {
+    graph_nodes * query_nodes * (width + 48)
+}
+
 /// Memory for one distance at a time, reused so that a run of them allocates nothing.
 #[derive(Default)]
 pub struct Workspace {
@@ -56,6 +62,21 @@ impl Workspace {
         costs.total(units)
     }
 
+    /// Whether the distance is at most `radius`. One that overflows is within only an infinite one.
+    pub fn is_within(
+        &mut self,
+        graph: ArrayView2<f32>,
+        query: ArrayView2<f32>,
+        costs: Costs,
+        radius: f64,
+        poll: Poll,
+    ) -> Result<bool, Error> {
+        match self.distance(graph, query, costs, poll) {
+            Err(Error::Overflow) => Ok(radius == f64::INFINITY),
+            distance => Ok(distance? <= radius),
+        }
+    }
+
     /// The cheapest matching, in the order of the graph's nodes and then of the query's.
     pub fn matching(
         &mut self,
@@ -73,7 +94,7 @@ impl Workspace {
         Ok(pairs)
     }
 
-    /// The least total of a small problem, given as for [`CostMatrix::copy`]; 0 if memory is short.
+    /// The least total of a small problem, given as for [`CostMatrix::copy`].
     pub(crate) fn assign_bytes(
         &mut self,
         shape: (usize, usize),
@@ -83,7 +104,7 @@ impl Workspace {
         let Self { isa, matrix, assignment } = self;
         let costs = Source::Bytes { shape, bytes, strides };
         let row_of = isa.run(Solve { matrix, assignment, costs, poll: &|| false });
-        let pairs = row_of.unwrap_or_default().iter().enumerate();
+        let pairs = row_of.expect("nothing cancels").iter().enumerate();
         pairs.map(|(column, &row)| matrix.row(row)[column]).sum()
     }
 

@@ -4,11 +4,11 @@ mod common;
 
 use common::{Case, cases};
 use ndarray::{Array2, ArrayView2};
-use transport::copy;
+use transport::quantized;
 use transport::signature::{self, Layout, Region, Signature};
 use transport::{Costs, Isa, Workspace};
 
-/// The region, signature and copy bounds. The region also holds `others`, before and after the graph.
+/// The region, signature and quantized bounds. The region also holds `others`, before and after the graph.
 fn bounds(isa: Isa, case: &Case, others: &[ArrayView2<f32>]) -> [f64; 3] {
     let (layout, costs) = (Layout::new(case.graph.ncols()), case.costs());
     let encode = |matrix: ArrayView2<f32>| {
@@ -27,18 +27,19 @@ fn bounds(isa: Isa, case: &Case, others: &[ArrayView2<f32>]) -> [f64; 3] {
     }
     assert!(layout.holds(&region, &layout.sums(case.graph.view())));
 
-    let mut probe = signature::Probe::new(isa, &layout, layout.sums(case.query.view()), costs);
+    let mut prepared =
+        signature::SignatureQuery::new(isa, &layout, layout.sums(case.query.view()), costs);
     let Region { box_scale, ref low, ref high, centre_scale, ref centre, radius } = region;
     let (by_region, _) =
-        probe.bound_region(&Region { box_scale, low, high, centre_scale, centre, radius });
+        prepared.bound_region(&Region { box_scale, low, high, centre_scale, centre, radius });
     let ((rounding, mut codes), mut by_signature) = (encode(case.graph.view()), f64::NAN);
-    probe.bound_signatures(
+    prepared.bound_signatures(
         [((), Signature { rounding, codes: &codes })].into_iter(),
         |(), bound| by_signature = bound,
     );
 
-    let by_copy = copy::Probe::new(isa, case.query.view(), costs)
-        .bound(copy::encode(case.graph.view(), &mut codes));
+    let by_copy = quantized::QuantizedQuery::new(isa, case.query.view(), costs)
+        .bound(quantized::encode(case.graph.view(), &mut codes));
     [by_region, by_signature, by_copy].map(|units| units * costs.unit())
 }
 
@@ -103,12 +104,12 @@ fn the_copy_tells_apart_graphs_whose_columns_sort_alike() {
 #[test]
 fn a_probe_is_right_for_graphs_of_any_scale_in_turn() {
     let query = ndarray::array![[1.0f32, -2.0]];
-    let mut probe = copy::Probe::new(Isa::default(), query.view(), Costs::EDIT);
+    let mut prepared = quantized::QuantizedQuery::new(Isa::default(), query.view(), Costs::EDIT);
     let mut codes = Vec::new();
     for exponent in (-100..100).filter(|&exponent| exponent != 0) {
         let factor = 2f32.powi(exponent);
-        let copy = copy::encode((&query * factor).view(), &mut codes);
-        let ratio = probe.bound(copy) / (3.0 * (f64::from(factor) - 1.0).abs());
+        let quantized = quantized::encode((&query * factor).view(), &mut codes);
+        let ratio = prepared.bound(quantized) / (3.0 * (f64::from(factor) - 1.0).abs());
         assert!((0.9..=1.0).contains(&ratio), "{ratio} at 2^{exponent}");
     }
 }

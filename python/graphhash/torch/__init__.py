@@ -1,6 +1,7 @@
-"""The extension's measures as differentiable PyTorch modules. Needs the `torch` extra."""
+"""The extension's measures and network as PyTorch modules. Needs the `torch` extra."""
 
 from graphhash.torch._nsa import NSALoss
 from graphhash.torch._transport import TransportDistance
+from graphhash.torch.model import GraphModel
 
-__all__ = ["NSALoss", "TransportDistance"]
+__all__ = ["GraphModel", "NSALoss", "TransportDistance"]

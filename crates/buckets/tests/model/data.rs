@@ -1,65 +1,42 @@
-//! Random graphs.
+//! What the model needs to know of a type: how to make its values, and how far apart they are.
 
+use std::borrow::Borrow;
+use std::fmt::Debug;
 use std::sync::Arc;
 
-use buckets::{FourierOptions, Method};
-use ndarray::Array2;
-use rand::Rng;
+use buckets::scheme::{Class, Recipe};
 use rand::rngs::SmallRng;
 
-pub type Graph = Arc<Array2<f32>>;
+pub type Value<D> = Arc<<D as Data>::Owned>;
+pub type Borrowed<D> = <<D as Data>::Class as Class>::Value;
 
-#[derive(Clone, Copy, Debug)]
-pub enum Spread {
-    /// In clusters that bounds can tell apart, with a few NULLs.
-    Clustered,
-    Duplicates,
-    Nulls,
-    /// From subnormal to nearly the largest float32.
-    WildScales,
-}
+pub trait Data: Copy + Debug + Send + Sync {
+    type Class: Class;
+    type Owned: Borrow<Borrowed<Self>> + Send + Sync;
+    /// A value to measure from, with whatever else decides a distance.
+    type Goal;
 
-/// The width decides the index's shape. At 1024 a bucket holds 48 rows in 16 pages and has a
-/// directory page to itself; at 4 a bucket is one page, and so is the directory.
-#[derive(Clone, Copy, Debug)]
-pub struct Data {
-    pub width: usize,
-    pub spread: Spread,
-    pub method: Method,
-}
-
-impl Data {
-    pub fn new(width: usize, spread: Spread) -> Self {
-        Self { width, spread, method: Method::Sorted }
-    }
-
-    pub fn clustered(width: usize) -> Self {
-        Self::new(width, Spread::Clustered)
-    }
-
-    /// A bucket is then one page of 407 entries, and a graph has as many entries as its width.
-    pub fn fourier(self) -> Self {
-        Self { method: Method::Fourier(FourierOptions::default()), ..self }
-    }
+    fn recipe(self) -> Box<dyn Recipe<Borrowed<Self>>>;
 
     /// A column's value.
-    pub fn value(self, rng: &mut SmallRng) -> Option<Graph> {
-        let is_null = matches!(self.spread, Spread::Nulls) || rng.random_ratio(1, 25);
-        match self.spread {
-            Spread::Duplicates => Some(Array2::from_elem((2, self.width), 0.3).into()),
-            _ => (!is_null).then(|| self.graph(rng)),
-        }
-    }
+    fn value(self, rng: &mut SmallRng) -> Option<Value<Self>>;
 
-    pub fn graph(self, rng: &mut SmallRng) -> Graph {
-        // At the widest, eight nodes are too many for a copy.
-        let nodes = [1, 1, 1, 2, 2, 2, 3, 8][rng.random_range(0..8)];
-        let scale = match self.spread {
-            Spread::WildScales => 10f64.powi(rng.random_range(-44..=37)) as f32,
-            _ => 1.0,
-        };
-        let centre = [(); 3].map(|()| rng.random_range(-1..=2) as f32 + 0.4 * rng.random::<f32>());
-        let value = |(_, column)| scale * (centre[column % 3] + 0.1 * rng.random::<f32>());
-        Array2::from_shape_fn((nodes, self.width), value).into()
-    }
+    /// A value that is not NULL.
+    fn any(self, rng: &mut SmallRng) -> Value<Self>;
+
+    /// 1, 2, 3 or 8. Values of one size tend to share buckets.
+    fn size(value: &Self::Owned) -> usize;
+
+    fn goal(value: &Self::Owned, rng: &mut SmallRng) -> Self::Goal;
+
+    fn distance(value: &Self::Owned, goal: &Self::Goal) -> f64;
+
+    fn query(
+        order: Option<Self::Goal>,
+        ball: Option<(Self::Goal, f64)>,
+    ) -> <Self::Class as Class>::Query;
+}
+
+pub fn borrowed<D: Data>(value: &Option<Value<D>>) -> Option<&Borrowed<D>> {
+    value.as_deref().map(Borrow::borrow)
 }

@@ -3,9 +3,12 @@
 //! Seeds decide everything, the order of the threads too, so a failure repeats.
 
 mod data;
+mod graphs;
+mod matrices;
 mod memory;
 mod oracle;
 mod server;
+mod strings;
 mod table;
 mod turns;
 
@@ -13,29 +16,35 @@ use std::cell::{Cell, RefCell};
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use buckets::{Goal, Method, Pages, Request};
+use buckets::scheme::NodeMatrix;
+use buckets::{Error, Index, Pages};
 use ndarray::Array2;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
-use transport::Costs;
 
-use data::{Data, Graph, Spread};
-use memory::{State, alone};
+use data::Data;
+use matrices::{Graph, Matrices, Spread};
+use memory::{Memory, State, alone};
+use oracle::Request;
 use server::{Server, Session};
+use strings::Strings;
 use table::{Event, Position};
 use turns::Process;
 
 /// What a primary did, from the end of its build.
-struct History {
-    primary: Server,
+struct History<D: Data> {
+    primary: Server<D>,
     start: Position,
 }
 
-impl History {
+impl<D: Data> History<D> {
     /// Three writers insert `rows` in all, while others delete, vacuum, search and check.
-    fn of_mixed_load(data: Data, rows: usize, seed: u64) -> Self {
+    fn of_mixed_load(data: D, rows: usize, seed: u64) -> Self {
         println!("{data:?}, seed {seed}");
-        let primary = Server::build(data, rows / 4 * (seed % 2) as usize, seed);
+        Self::continuing(Server::build(data, rows / 4 * (seed % 2) as usize, seed), rows, seed)
+    }
+
+    fn continuing(primary: Server<D>, rows: usize, seed: u64) -> Self {
         let start = primary.now();
 
         let rows_left = AtomicUsize::new(rows);
@@ -45,12 +54,12 @@ impl History {
             taken.is_ok()
         };
         let is_running = || rows_left.load(Ordering::Relaxed) > 0;
-        let write = |session: &mut Session| {
+        let write = |session: &mut Session<D>| {
             while take_row() {
                 session.insert(1);
             }
         };
-        let vacuum = |session: &mut Session| {
+        let vacuum = |session: &mut Session<D>| {
             // Deletes keep pace with inserts, not with vacuums, so that the index can grow.
             let mut due = rows;
             while is_running() {
@@ -61,14 +70,14 @@ impl History {
                 session.vacuum();
             }
         };
-        let read = |session: &mut Session| {
+        let read = |session: &mut Session<D>| {
             while is_running() {
                 session.search_or_check();
             }
         };
 
-        let roles: [&(dyn Fn(&mut Session) + Sync); 6] =
-            [&write, &write, &write, &vacuum, &read, &read];
+        type Role<'a, D> = &'a (dyn Fn(&mut Session<D>) + Sync);
+        let roles: [Role<D>; 6] = [&write, &write, &write, &vacuum, &read, &read];
         let processes = roles.into_iter().zip(seed << 8..).map(|(role, seed)| {
             let primary = &primary;
             Box::new(move |interleave: &dyn Fn(_)| role(&mut primary.connect(seed, interleave)))
@@ -144,7 +153,7 @@ impl History {
     }
 }
 
-impl Session<'_> {
+impl<D: Data> Session<'_, D> {
     fn search_or_check(&mut self) {
         if self.rng.random_ratio(1, 12) {
             self.check();
@@ -157,14 +166,14 @@ impl Session<'_> {
 #[test]
 fn long_chains_and_a_long_directory_survive_mixed_load() {
     for seed in 0..4 {
-        History::of_mixed_load(Data::clustered(1024), 500, seed).verify(3, 3);
+        History::of_mixed_load(Matrices::clustered(1024), 500, seed).verify(3, 3);
     }
 }
 
 #[test]
 fn buckets_that_share_directory_pages_survive_mixed_load() {
     for (width, rows, seed) in [(4, 3000, 0), (16, 3000, 1), (64, 2000, 2), (400, 1000, 3)] {
-        History::of_mixed_load(Data::clustered(width), rows, seed).verify(1, 3);
+        History::of_mixed_load(Matrices::clustered(width), rows, seed).verify(1, 3);
     }
 }
 
@@ -172,7 +181,7 @@ fn buckets_that_share_directory_pages_survive_mixed_load() {
 fn degenerate_data_survives_mixed_load() {
     for spread in [Spread::Duplicates, Spread::Nulls, Spread::WildScales] {
         for (width, rows, seed) in [(5, 1000, 0), (1024, 200, 1)] {
-            History::of_mixed_load(Data::new(width, spread), rows, seed).verify(1, 2);
+            History::of_mixed_load(Matrices::new(width, spread), rows, seed).verify(1, 2);
         }
     }
 }
@@ -186,13 +195,13 @@ fn fourier_tables_survive_mixed_load() {
         (Spread::Nulls, 5, 1200, 3),
         (Spread::WildScales, 5, 600, 5),
     ] {
-        History::of_mixed_load(Data::new(width, spread).fourier(), rows, seed).verify(2, 4);
+        History::of_mixed_load(Matrices::new(width, spread).fourier(), rows, seed).verify(2, 4);
     }
 }
 
 #[test]
 fn a_crash_after_any_change_loses_no_row_and_no_page() {
-    let primary = Server::build(Data::clustered(1024), 45, 0);
+    let primary = Server::build(Matrices::clustered(1024), 45, 0);
     let start = primary.now();
     let mut session = primary.connect(1, &alone);
     session.insert(8);
@@ -203,17 +212,18 @@ fn a_crash_after_any_change_loses_no_row_and_no_page() {
         session.delete(|rng, _| rng.random_bool(share));
         session.vacuum();
     }
+    drop(session);
     History { primary, start }.verify(20, usize::MAX);
 }
 
 /// Does `work` again and again from one state, each time stopping it at a later step at which it
 /// holds no lock, while another session frees pages, reuses them and splits buckets.
-fn interrupt_everywhere(data: Data, work: impl Fn(&mut Session)) {
+fn interrupt_everywhere<D: Data>(data: D, work: impl Fn(&mut Session<D>)) {
     let base = Server::build(data, 0, 0);
     let mut session = base.connect(0, &alone);
     session.insert(300);
     // This leaves vacant slots ahead of buckets that will split. Fourier buckets would only thin.
-    if data.method == Method::Sorted {
+    if session.index.scheme.name() == "sorted" {
         session.delete_all_but(8);
         session.vacuum();
         let shape = session.shape();
@@ -242,27 +252,26 @@ fn interrupt_everywhere(data: Data, work: impl Fn(&mut Session)) {
 
 #[test]
 fn a_scan_that_stalls_anywhere_sees_each_row_once() {
-    interrupt_everywhere(Data::clustered(1024), |session| {
-        session.search_for(&Request::default(), usize::MAX)
+    interrupt_everywhere(Matrices::clustered(1024), |session| {
+        session.search_for(Request::EVERY_ROW, usize::MAX)
     });
 }
 
 #[test]
 fn a_probe_of_fourier_tables_that_stalls_anywhere_sees_each_row_once() {
     for candidates in [0, 3].map(NonZeroU32::new) {
-        interrupt_everywhere(Data::clustered(8).fourier(), |session| {
-            let query = session.server.data.graph(&mut session.rng);
-            let order = Some(Goal { query: query.view(), costs: Costs::EDIT });
-            session.search_for(&Request { order, candidates, ..Request::default() }, usize::MAX);
+        interrupt_everywhere(Matrices::clustered(8).fourier(), |session| {
+            let order = Some(session.some_goal());
+            session.search_for(Request { order, candidates, ball: None }, usize::MAX);
         });
     }
 }
 
 #[test]
 fn a_writer_that_stalls_anywhere_disturbs_nobody() {
-    interrupt_everywhere(Data::clustered(1024), |session| {
+    interrupt_everywhere(Matrices::clustered(1024), |session| {
         // One more than a bucket holds, so that there is a split.
-        let graph = session.server.data.graph(&mut session.rng);
+        let graph = session.server.data.any(&mut session.rng);
         (0..49).for_each(|_| session.insert_value(Some(graph.clone()), Event::Committed));
     });
 }
@@ -270,8 +279,8 @@ fn a_writer_that_stalls_anywhere_disturbs_nobody() {
 #[test]
 fn a_build_gives_the_same_answers_however_little_memory_it_has() {
     let spreads = [Spread::Clustered, Spread::Duplicates, Spread::Nulls, Spread::WildScales];
-    let sorted = spreads.map(|spread| (Data::new(16, spread), 500_000));
-    let fourier = spreads.map(|spread| (Data::new(4, spread).fourier(), 100_000));
+    let sorted = spreads.map(|spread| (Matrices::new(16, spread), 500_000));
+    let fourier = spreads.map(|spread| (Matrices::new(4, spread).fourier(), 100_000));
     for ((data, little), seed) in sorted.into_iter().chain(fourier).zip(0..) {
         for memory in [0, little, usize::MAX] {
             let (server, files) = Server::build_within(memory, data, 3000, seed);
@@ -287,7 +296,7 @@ fn a_build_gives_the_same_answers_however_little_memory_it_has() {
 #[test]
 fn a_writer_forgets_an_index_that_has_been_rebuilt() {
     let [old, new] =
-        [(2000, 0), (0, 1)].map(|(rows, seed)| Server::build(Data::clustered(16), rows, seed));
+        [(2000, 0), (0, 1)].map(|(rows, seed)| Server::build(Matrices::clustered(16), rows, seed));
     let [mut before, mut after] = [&old, &new].map(|server| server.connect(2, &alone));
     before.insert(10);
     after.writer = before.writer;
@@ -298,7 +307,7 @@ fn a_writer_forgets_an_index_that_has_been_rebuilt() {
 #[test]
 fn the_size_stays_level_over_rounds_of_delete_vacuum_and_reload() {
     for share in [0.3, 0.9] {
-        let server = Server::build(Data::clustered(16), 0, 0);
+        let server = Server::build(Matrices::clustered(16), 0, 0);
         let mut session = server.connect(1, &alone);
         let mut round = || {
             let live = server.table().live(server.now()).len();
@@ -308,7 +317,7 @@ fn the_size_stays_level_over_rounds_of_delete_vacuum_and_reload() {
             }
             session.delete(|rng, _| rng.random_bool(share));
             session.vacuum();
-            session.index.pages().count()
+            session.index.store.pages.count()
         };
         let sizes = [(); 10].map(|()| round());
         assert!(sizes[9] <= sizes[0] * 5 / 4, "{share}: {sizes:?}");
@@ -317,7 +326,7 @@ fn the_size_stays_level_over_rounds_of_delete_vacuum_and_reload() {
 
 #[test]
 fn the_directory_stays_short_as_the_data_drifts() {
-    let server = Server::build(Data::clustered(1024), 0, 0);
+    let server = Server::build(Matrices::clustered(1024), 0, 0);
     let start = server.now();
     let mut session = server.connect(1, &alone);
     let mut lengths = Vec::new();
@@ -332,13 +341,14 @@ fn the_directory_stays_short_as_the_data_drifts() {
         lengths.push(session.shape().directory_pages);
     }
     assert!(lengths[11] <= 2 * lengths[1], "{lengths:?}");
+    drop(session);
     History { primary: server, start }.verify(3, 3);
 }
 
 #[test]
 fn a_scan_misses_nothing_when_the_directory_page_ahead_of_it_moves() {
     for stop in 0..12 {
-        let server = Server::build(Data::clustered(1024), 0, 0);
+        let server = Server::build(Matrices::clustered(1024), 0, 0);
         let mut session = server.connect(1, &alone);
         for step in 0..200 {
             let graph = Array2::from_elem((1, 1024), step as f32);
@@ -354,6 +364,67 @@ fn a_scan_misses_nothing_when_the_directory_page_ahead_of_it_moves() {
                 server.connect(3, &alone).vacuum();
             }
         };
-        server.connect(2, &interrupt).search_for(&Request::default(), usize::MAX);
+        server.connect(2, &interrupt).search_for(Request::EVERY_ROW, usize::MAX);
     }
+}
+
+#[test]
+fn an_index_of_format_2_survives_mixed_load_and_stays_format_2() {
+    for data in
+        [Matrices::clustered(20), Matrices::clustered(1024), Matrices::clustered(5).fourier()]
+    {
+        let history = History::continuing(Server::build(data, 0, 0).with_format_2(), 600, 0);
+        history.verify(1, 3);
+        assert_eq!(history.primary.connect(0, &alone).index.store.format_version(), 2);
+    }
+}
+
+#[test]
+fn labelled_graphs_survive_mixed_load() {
+    for seed in 0..2 {
+        History::of_mixed_load(graphs::Graphs, 700, seed).verify(3, 4);
+    }
+}
+
+#[test]
+fn a_type_that_is_no_matrix_survives_mixed_load() {
+    for seed in 0..4 {
+        History::of_mixed_load(Strings, 500, seed).verify(3, 4);
+    }
+}
+
+#[test]
+fn a_crash_within_a_payload_of_several_pages_loses_no_row_and_no_page() {
+    let primary = Server::build(Strings, 3, 0);
+    let start = primary.now();
+    let mut session = primary.connect(1, &alone);
+    for length in [8142, 8143, 2 * 8136, 2 * 8136 + 1, 30_000] {
+        let before = session.shape().payload_pages;
+        session.insert_value(Some(vec![7; length].into()), Event::Committed);
+        assert!(session.shape().payload_pages - before >= length as u64 / 8143);
+    }
+    session.delete(|rng, _| rng.random());
+    session.vacuum();
+    drop(session);
+    History { primary, start }.verify(10, usize::MAX);
+}
+
+#[test]
+fn a_scan_of_long_payloads_that_stalls_anywhere_sees_each_row_once() {
+    interrupt_everywhere(Strings, |session| {
+        let order = Some(vec![1; 20_000]);
+        session.search_for(Request { order, ..Request::EVERY_ROW }, 20);
+    });
+}
+
+#[test]
+fn a_build_of_another_type_spills_and_is_opened_only_as_that_type() {
+    let (server, files) = Server::build_within(300_000, Strings, 1000, 0);
+    assert!(files > 1);
+    let mut session = server.connect(1, &alone);
+    session.check();
+    (0..8).for_each(|_| session.search());
+    let fault = "it was built for another operator class";
+    let as_matrices = Index::<NodeMatrix, _>::open(Memory::new(&server.storage, &alone));
+    assert_eq!(as_matrices.err(), Some(Error::Damaged { block: 0, fault }));
 }

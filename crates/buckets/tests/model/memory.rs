@@ -1,6 +1,6 @@
 //! Pages in memory, with a log of their changes and checks on how they are locked.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -98,13 +98,21 @@ pub struct Memory<'a> {
     storage: &'a Storage,
     interleave: &'a dyn Fn(Moment),
     held: RefCell<Vec<(Block, Rank)>>,
+    /// The pages read since the process last held no lock.
+    reads_under_lock: Cell<u32>,
     /// A damaged pointer can lead anywhere.
     pub checks_lock_order: bool,
 }
 
 impl<'a> Memory<'a> {
     pub fn new(storage: &'a Storage, interleave: &'a dyn Fn(Moment)) -> Self {
-        Self { storage, interleave, held: RefCell::default(), checks_lock_order: true }
+        Self {
+            storage,
+            interleave,
+            held: RefCell::default(),
+            reads_under_lock: Cell::new(0),
+            checks_lock_order: true,
+        }
     }
 
     /// The state, once others have had their chance to change it.
@@ -139,6 +147,9 @@ impl<'a> Memory<'a> {
     }
 
     fn hold(&self, block: Block, page: Arc<Page>, rank: Rank) -> Guard<'_> {
+        if self.held.borrow().is_empty() {
+            self.reads_under_lock.set(0);
+        }
         self.held.borrow_mut().push((block, rank));
         Guard { memory: self, block, page }
     }
@@ -165,6 +176,9 @@ impl Pages for Memory<'_> {
     }
 
     fn read(&self, block: Block) -> Result<Guard<'_>> {
+        let reads = self.reads_under_lock.get() + u32::from(!self.held.borrow().is_empty());
+        assert!(reads <= 1, "a walk under a lock cannot be cancelled");
+        self.reads_under_lock.set(reads);
         // A standby's replay locks pages in any order, so a reader must hold only one.
         Ok(self.hold(block, self.wait_for(block)?, Rank::Solitary))
     }

@@ -3,22 +3,33 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
-use buckets::{Goal, Ranked, Request, Rerank, RowId, Search};
+use buckets::scheme::{Answer, Candidate, Demand, Progress, Stage};
+use buckets::store::Store;
+use buckets::{Ranked, Result, RowId, Search};
 use rand::Rng;
-use rand::seq::{IndexedRandom, IteratorRandom};
-use transport::{Costs, Workspace};
+use rand::seq::IteratorRandom;
 
-use crate::data::Graph;
+use crate::data::{Data, Value};
 use crate::server::{Server, Session};
 
-/// The rows that a search may return: each one's version, and its distances. NULL has none.
-struct Answers<'a> {
-    server: &'a Server,
-    rows: BTreeMap<RowId, (usize, Vec<f64>)>,
-    least_batch: usize,
+/// What to search for.
+pub struct Request<D: Data> {
+    pub order: Option<D::Goal>,
+    pub ball: Option<(D::Goal, f64)>,
+    pub candidates: Option<NonZeroU32>,
 }
 
-impl Answers<'_> {
+impl<D: Data> Request<D> {
+    pub const EVERY_ROW: Self = Self { order: None, ball: None, candidates: None };
+}
+
+/// The rows that a search may return: each one's version, and its distances. NULL has none.
+struct Answers<'a, D: Data> {
+    server: &'a Server<D>,
+    rows: BTreeMap<RowId, (usize, Vec<f64>)>,
+}
+
+impl<D: Data> Answers<'_, D> {
     /// A row that dies during a search may be left out: a standby would cancel the query.
     fn find(&self, row: RowId) -> Option<Ranked> {
         let (number, distances) = self.rows.get(&row)?.clone();
@@ -27,13 +38,32 @@ impl Answers<'_> {
     }
 }
 
-impl Rerank for Answers<'_> {
-    fn least_batch(&self) -> usize {
-        self.least_batch
+/// A stage that reads the table. One that is not the last comes and goes, as the GPU's does, and
+/// gives each kind of answer.
+struct Verify<'a, D: Data> {
+    answers: &'a Answers<'a, D>,
+    is_last: bool,
+    rows: usize,
+}
+
+impl<P, D: Data> Stage<P> for Verify<'_, D> {
+    fn demand(&self, progress: Progress) -> Option<Demand> {
+        let demand =
+            Demand { rows: self.rows, share: 1, is_parallel: self.rows > 1, ..Demand::ONE };
+        (self.is_last || progress.returned % 5 == 1).then_some(demand)
     }
 
-    fn rerank(&mut self, rows: &[RowId]) -> Vec<Ranked> {
-        rows.iter().filter_map(|&row| self.find(row)).collect()
+    fn run(&mut self, _: &Store<P>, rows: &mut [(Candidate, Answer)]) -> Result<()> {
+        for (Candidate { row, .. }, answer) in rows {
+            match self.answers.find(*row) {
+                None => *answer = Answer::Rejected,
+                Some(found) if self.is_last || row.0[2] % 3 == 0 => {
+                    *answer = Answer::Exact(found.distances)
+                }
+                Some(_) => {}
+            }
+        }
+        Ok(())
     }
 }
 
@@ -42,73 +72,61 @@ fn sort_key(ranked: &Ranked) -> (bool, &[f64]) {
     (ranked.distances.is_empty(), &ranked.distances)
 }
 
-fn goal((query, costs): &(Graph, Costs)) -> Goal<'_> {
-    Goal { query: query.view(), costs: *costs }
-}
-
-fn distance(workspace: &mut Workspace, graph: &Graph, Goal { query, costs }: Goal) -> f64 {
-    let distance = workspace.distance(graph.view(), query, costs, &|| false);
-    distance.unwrap()
-}
-
-impl Session<'_> {
-    /// A stored graph, so that bounds are tight, or a new one.
-    fn some_graph(&mut self) -> Graph {
+impl<D: Data> Session<'_, D> {
+    /// A stored value, so that bounds are tight, or a new one.
+    fn some_value(&mut self) -> Value<D> {
         let table = self.server.table();
         let stored = table.versions.iter().choose(&mut self.rng);
         let stored = stored.and_then(|version| version.value.clone());
         let stored = stored.filter(|_| self.rng.random());
-        stored.unwrap_or_else(|| self.server.data.graph(&mut self.rng))
+        stored.unwrap_or_else(|| self.server.data.any(&mut self.rng))
     }
 
-    fn some_query(&mut self) -> (Graph, Costs) {
-        let prices = [(1.0, 1.0), (0.0, 1.0), (1.0, 0.0), (0.5, 3.0), (2.0, 0.25)];
-        let &(insert, delete) = prices.choose(&mut self.rng).unwrap();
-        (self.some_graph(), Costs::new(insert, delete).unwrap())
+    pub fn some_goal(&mut self) -> D::Goal {
+        D::goal(&self.some_value(), &mut self.rng)
     }
 
     /// Searches with an order, a ball, both or neither, for some of the rows or all of them.
     pub fn search(&mut self) {
-        let (order, ball, edge) = (self.some_query(), self.some_query(), self.some_graph());
-        let radius = distance(&mut Workspace::default(), &edge, goal(&ball));
+        let (order, ball) = (self.some_goal(), self.some_goal());
+        let radius = D::distance(&self.some_value(), &ball);
         let request = Request {
-            order: self.rng.random_ratio(3, 4).then(|| goal(&order)),
-            within: Vec::from_iter(self.rng.random_ratio(1, 3).then(|| (goal(&ball), radius))),
+            order: self.rng.random_ratio(3, 4).then_some(order),
+            ball: self.rng.random_ratio(1, 3).then_some((ball, radius)),
             candidates: NonZeroU32::new([0, 0, 0, 1, 5][self.rng.random_range(0..5)]),
         };
         let limit = [1, 10, usize::MAX, usize::MAX][self.rng.random_range(0..4)];
-        self.search_for(&request, limit);
+        self.search_for(request, limit);
     }
 
-    pub fn search_for(&mut self, request: &Request, limit: usize) {
-        let (mut workspace, breaks_ties) = (Workspace::default(), self.rng.random_ratio(1, 4));
-        let mut answers = Answers {
-            server: self.server,
-            rows: BTreeMap::new(),
-            least_batch: self.rng.random_range(1..4),
-        };
+    pub fn search_for(&mut self, request: Request<D>, limit: usize) {
+        let breaks_ties = self.rng.random_ratio(1, 4);
+        let mut answers = Answers { server: self.server, rows: BTreeMap::new() };
         let table = self.server.table();
         for (row, number) in table.live(self.server.now()) {
             let value = table.versions[number].value.as_ref();
-            let mut to = |goal| value.map(|graph| distance(&mut workspace, graph, goal));
-            let mut balls = request.within.iter();
-            if balls.all(|&(goal, radius)| to(goal).is_some_and(|gap| gap <= radius)) {
-                let first = request.order.and_then(to);
+            let to = |goal| value.map(|value| D::distance(value, goal));
+            if request.ball.iter().all(|(goal, radius)| to(goal).is_some_and(|d| d <= *radius)) {
+                let first = request.order.as_ref().and_then(to);
                 let second = first.filter(|_| breaks_ties).map(|_| (number % 7) as f64);
-                let distances = first.into_iter().chain(second).collect();
-                answers.rows.insert(row, (number, distances));
+                answers.rows.insert(row, (number, first.into_iter().chain(second).collect()));
             }
         }
         drop(table);
         self.compare(request, limit, answers);
     }
 
-    fn compare(&self, request: &Request, limit: usize, mut answers: Answers) {
-        let mut search = Search::new(&self.index, request).unwrap();
-        let found = std::iter::from_fn(|| search.next(&self.index, &mut answers).unwrap());
+    fn compare(&mut self, request: Request<D>, limit: usize, mut answers: Answers<D>) {
+        let Request { order, ball, candidates } = request;
+        let relaxed = order.is_some() && candidates.is_some();
+        let stages = [false, true].into_iter().skip(self.rng.random_range(0..2)).map(|is_last| {
+            Box::new(Verify { answers: &answers, is_last, rows: self.rng.random_range(1..4) }) as _
+        });
+        let query = D::query(order, ball);
+        let mut search = Search::new(&self.index, &query, candidates, stages.collect()).unwrap();
+        let found = std::iter::from_fn(move || search.next(&self.index.store).unwrap());
         let found: Vec<_> = found.take(limit).collect();
 
-        let relaxed = request.order.and(request.candidates).is_some();
         assert!(relaxed || found.is_sorted_by_key(sort_key), "out of order: {found:?}");
         for Ranked { row, distances } in &found {
             let expected = answers.rows.remove(row).map(|answer| answer.1);

@@ -7,49 +7,67 @@ use buckets::{Block, Builder, Checker, Index, Shape, Vacuumed, Writer};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
-use crate::data::{Data, Graph};
+use crate::data::{Data, Value, borrowed};
 use crate::memory::{Memory, Moment, State, Storage, alone};
 use crate::table::{Event, Position, Table};
 
-pub struct Server {
-    pub data: Data,
+pub struct Server<D: Data> {
+    pub data: D,
     pub storage: Storage,
-    table: Mutex<Table>,
+    table: Mutex<Table<Value<D>>>,
 }
 
-impl Server {
-    pub fn new(data: Data, state: State, table: Table) -> Self {
+impl<D: Data> Server<D> {
+    pub fn new(data: D, state: State, table: Table<Value<D>>) -> Self {
         Self { data, storage: Storage::new(state), table: Mutex::new(table) }
     }
 
     /// Fills a table and builds its index.
-    pub fn build(data: Data, rows: usize, seed: u64) -> Self {
+    pub fn build(data: D, rows: usize, seed: u64) -> Self {
         Self::build_within(usize::MAX, data, rows, seed).0
     }
 
     /// The same in `memory` bytes. Also returns how many temporary files that took.
-    pub fn build_within(memory: usize, data: Data, rows: usize, seed: u64) -> (Self, usize) {
-        let server = Self::new(data, State::default(), Table::default());
+    pub fn build_within(memory: usize, data: D, rows: usize, seed: u64) -> (Self, usize) {
+        let server = Self::new(data, State::default(), Table::new());
         let (mut rng, mut files) = (SmallRng::seed_from_u64(seed), 0);
         let temporary = || {
             files += 1;
             Cursor::new(Vec::new())
         };
         let pages = Memory::new(&server.storage, &alone);
-        let mut builder =
-            Builder::new(pages, data.width, data.method, rng.random(), memory, temporary).unwrap();
+        let mut builder = Builder::<D::Class, _, _, _>::new(
+            pages,
+            data.recipe(),
+            rng.random(),
+            memory,
+            temporary,
+        )
+        .unwrap();
         for _ in 0..rows {
             let mut table = server.table();
             let number = table.insert(data.value(&mut rng), 0);
             table.record(number, Event::Committed, 0);
             let version = &table.versions[number];
-            builder.add(version.row, view(&version.value)).unwrap();
+            builder.add(version.row, borrowed::<D>(&version.value)).unwrap();
         }
         builder.finish(&|_| ()).unwrap();
         (server, files)
     }
 
-    pub fn table(&self) -> MutexGuard<'_, Table> {
+    /// Makes an empty index what release 0.1.0 would have built.
+    pub fn with_format_2(self) -> Self {
+        let mut state = self.storage.state();
+        let mut meta = *state.pages[0];
+        let body = &mut bytemuck::bytes_of_mut(&mut meta)[16..];
+        body[4..8].copy_from_slice(&2_u32.to_ne_bytes());
+        body[88..].fill(0);
+        state.apply(vec![(0, meta.into())]);
+        drop(state);
+        self
+    }
+
+    pub fn table(&self) -> MutexGuard<'_, Table<Value<D>>> {
         self.table.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -70,7 +88,7 @@ impl Server {
         }
     }
 
-    pub fn connect<'a>(&'a self, seed: u64, interleave: &'a dyn Fn(Moment)) -> Session<'a> {
+    pub fn connect<'a>(&'a self, seed: u64, interleave: &'a dyn Fn(Moment)) -> Session<'a, D> {
         Session {
             server: self,
             index: Index::open(Memory::new(&self.storage, interleave)).unwrap(),
@@ -80,18 +98,14 @@ impl Server {
     }
 }
 
-fn view(value: &Option<Graph>) -> Option<ndarray::ArrayView2<'_, f32>> {
-    value.as_ref().map(|graph| graph.view())
-}
-
-pub struct Session<'a> {
-    pub server: &'a Server,
-    pub index: Index<Memory<'a>>,
-    pub writer: Writer,
+pub struct Session<'a, D: Data> {
+    pub server: &'a Server<D>,
+    pub index: Index<D::Class, Memory<'a>>,
+    pub writer: Writer<D::Class, Memory<'a>>,
     pub rng: SmallRng,
 }
 
-impl Session<'_> {
+impl<D: Data> Session<'_, D> {
     /// Inserts random rows, each in a transaction of its own. A few of those abort.
     pub fn insert(&mut self, rows: usize) {
         for _ in 0..rows {
@@ -101,15 +115,15 @@ impl Session<'_> {
         }
     }
 
-    pub fn insert_value(&mut self, value: Option<Graph>, outcome: Event) {
+    pub fn insert_value(&mut self, value: Option<Value<D>>, outcome: Event) {
         let now = self.server.log_event();
         let number = self.server.table().insert(value.clone(), now);
         let row = self.server.table().versions[number].row;
-        self.writer.insert(&self.index, row, view(&value)).unwrap();
+        self.writer.insert(&self.index, row, borrowed::<D>(&value)).unwrap();
         self.server.record([number], outcome);
     }
 
-    pub fn delete(&mut self, mut is_doomed: impl FnMut(&mut SmallRng, &Option<Graph>) -> bool) {
+    pub fn delete(&mut self, mut is_doomed: impl FnMut(&mut SmallRng, &Option<Value<D>>) -> bool) {
         let table = self.server.table();
         let mut doomed = table.live(self.server.now());
         doomed.retain(|_, &mut number| is_doomed(&mut self.rng, &table.versions[number].value));
@@ -119,22 +133,22 @@ impl Session<'_> {
 
     /// Deletes a few rows everywhere, or enough to leave buckets sparse, or to empty them.
     pub fn delete_some(&mut self) {
-        let nodes = self.rng.random_range(1..=3);
+        let size = self.rng.random_range(1..=3);
         match self.rng.random_range(0..8) {
             0 => self.delete(|rng, _| rng.random_ratio(2, 3)),
-            1 | 2 => self.delete_all_but(nodes),
+            1 | 2 => self.delete_all_but(size),
             _ => self.delete(|rng, _| rng.random_ratio(1, 20)),
         }
     }
 
-    /// Keeps only the graphs of one size, which tend to share buckets.
-    pub fn delete_all_but(&mut self, nodes: usize) {
-        self.delete(|_, value| value.as_ref().is_none_or(|graph| graph.nrows() != nodes));
+    /// Keeps only the values of one size, which tend to share buckets.
+    pub fn delete_all_but(&mut self, size: usize) {
+        self.delete(|_, value| value.as_ref().is_none_or(|value| D::size(value) != size));
     }
 
     pub fn vacuum(&mut self) -> Vacuumed {
         let dead = self.server.table().dead(self.server.now());
-        let outcome = self.index.vacuum(&mut |row| dead.contains_key(&row));
+        let outcome = buckets::vacuum(&self.index, &mut |row| dead.contains_key(&row));
         self.server.record(dead.into_values(), Event::Reclaimed);
         outcome.unwrap()
     }
@@ -145,7 +159,7 @@ impl Session<'_> {
         let checker = Checker::new(&self.index).unwrap();
         for (row, number) in snapshot {
             let value = self.server.table().versions[number].value.clone();
-            let verdict = checker.check(&self.index, row, view(&value));
+            let verdict = checker.check(&self.index, row, borrowed::<D>(&value));
             // A real snapshot would have kept the row from being vacuumed.
             let now = self.server.now();
             assert!(verdict.is_ok() || self.server.table().is_dead(number, now), "{verdict:?}");
@@ -153,7 +167,7 @@ impl Session<'_> {
     }
 
     pub fn shape(&self) -> Shape {
-        self.index.shape().unwrap()
+        Shape::of(&self.index).unwrap()
     }
 
     /// Checks, with nobody else at work, that each row has one entry, and that deleting them all
@@ -167,7 +181,7 @@ impl Session<'_> {
         let (outcome, shape) = (self.vacuum(), self.shape());
         assert_eq!(outcome.rows_removed, live.len() as u64);
         assert_eq!((shape.rows, shape.buckets), (0, 1));
-        assert_eq!((shape.signature_pages, shape.copy_pages), (1, 0));
+        assert_eq!((shape.entry_pages, shape.payload_pages), (1, 0));
         let state = self.server.storage.state();
         let known_free = state.room.range(..state.pages.len() as Block).count();
         assert_eq!(known_free as u64, shape.free_pages);

@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use buckets::RowId;
 
-use crate::data::Graph;
-
 /// A number of changes in the log.
 pub type Position = usize;
 
@@ -23,28 +21,32 @@ pub enum Event {
 }
 
 #[derive(Clone)]
-pub struct Version {
+pub struct Version<V> {
     pub row: RowId,
-    pub value: Option<Graph>,
+    pub value: Option<V>,
     events: [Position; 4],
 }
 
-impl Version {
+impl<V> Version<V> {
     fn has(&self, event: Event, now: Position) -> bool {
         self.events[event as usize] <= now
     }
 }
 
 /// Versions are known by their places in the history.
-#[derive(Clone, Default)]
-pub struct Table {
-    pub versions: Vec<Version>,
+#[derive(Clone)]
+pub struct Table<V> {
+    pub versions: Vec<Version<V>>,
     reusable: BTreeSet<RowId>,
 }
 
-impl Table {
+impl<V: Clone> Table<V> {
+    pub fn new() -> Self {
+        Self { versions: Vec::new(), reusable: BTreeSet::new() }
+    }
+
     /// Adds a version, under a reclaimed id if there is one.
-    pub fn insert(&mut self, value: Option<Graph>, now: Position) -> usize {
+    pub fn insert(&mut self, value: Option<V>, now: Position) -> usize {
         let number = self.versions.len();
         let unused = RowId([0, (number / 100) as u16, (number % 100) as u16 + 1]);
         self.versions.push(Version {

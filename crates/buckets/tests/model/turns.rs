@@ -29,9 +29,9 @@ pub fn interleave(seed: u64, processes: Vec<Process>) {
     thread::scope(|scope| {
         for (number, process) in processes.into_iter().enumerate() {
             scope.spawn(move || {
-                let seat = Seat { turns, number };
-                seat.wait(turns.state());
-                process(&|moment| seat.step(moment));
+                let participant = Participant { turns, number };
+                participant.wait(turns.state());
+                process(&|moment| participant.step(moment));
             });
         }
     });
@@ -74,12 +74,12 @@ impl Turns {
     }
 }
 
-struct Seat<'a> {
+struct Participant<'a> {
     turns: &'a Turns,
     number: usize,
 }
 
-impl Seat<'_> {
+impl Participant<'_> {
     fn wait(&self, state: MutexGuard<State>) {
         let waker = &self.turns.wakers[self.number];
         let woken = waker.wait_while(state, |state| state.running != self.number);
@@ -106,7 +106,7 @@ impl Seat<'_> {
 }
 
 /// After a panic too, so that the test fails and does not hang.
-impl Drop for Seat<'_> {
+impl Drop for Participant<'_> {
     fn drop(&mut self) {
         let mut state = self.turns.state();
         state.failed |= thread::panicking();

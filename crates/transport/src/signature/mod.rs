@@ -5,7 +5,7 @@
 //! of one coordinate alone, and summing before comparing can only hide differences, so the cost
 //! between two signatures is at most the distance. Padding adds zeros, and so changes nothing.
 
-mod probe;
+mod query;
 mod ranks;
 mod region;
 
@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use ndarray::ArrayView2;
 
-pub use self::probe::Probe;
+pub use self::query::SignatureQuery;
 use self::ranks::Ranks;
 pub use self::region::Region;
 use crate::Isa;
@@ -101,7 +101,7 @@ impl Layout {
     }
 
     /// The sums that a signature stands for, each to within half a step.
-    fn decode(&self, signature: Signature) -> impl Iterator<Item = f64> {
+    pub fn decode(&self, signature: Signature) -> impl Iterator<Item = f64> {
         let step = signature.rounding.scale.step();
         let codes = signature.codes.iter().zip(&*self.axes);
         codes.map(move |(&code, axis)| (f64::from(code) - axis.zero) * axis.weight * step)
@@ -120,9 +120,9 @@ impl Layout {
         })
     }
 
-    /// Which of `centres`, laid end to end, is nearest to `point`, and by how many steps.
-    pub fn nearest(&self, isa: Isa, point: &[u8], centres: &[u8]) -> (usize, u32) {
-        let best = isa.run_bytes(Nearest { shifts: &self.shifts, point, centres });
+    /// Which of `means`, laid end to end, is nearest to `point`, and by how many steps.
+    pub fn nearest(&self, isa: Isa, point: &[u8], means: &[u8]) -> (usize, u32) {
+        let best = isa.run_bytes(Nearest { shifts: &self.shifts, point, means });
         (best as u32 as usize, (best >> 32) as u32)
     }
 }
@@ -130,7 +130,7 @@ impl Layout {
 struct Nearest<'a> {
     shifts: &'a [Shifts],
     point: &'a [u8],
-    centres: &'a [u8],
+    means: &'a [u8],
 }
 
 impl WithBytes for Nearest<'_> {
@@ -139,8 +139,8 @@ impl WithBytes for Nearest<'_> {
     #[inline(always)]
     fn with_bytes(self, bytes: impl Bytes) -> u64 {
         let mut best = u64::MAX;
-        for (number, centre) in self.centres.chunks_exact(self.point.len()).enumerate() {
-            let distance = bytes.total::<false>(self.point, centre, self.shifts);
+        for (number, mean) in self.means.chunks_exact(self.point.len()).enumerate() {
+            let distance = bytes.total::<false>(self.point, mean, self.shifts);
             best = best.min(u64::from(distance) << 32 | number as u64);
         }
         best

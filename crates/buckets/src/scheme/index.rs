@@ -1,0 +1,46 @@
+//! A store with its scheme.
+
+use super::traits::{Class, SchemeOf};
+use crate::error::{Error, Result};
+use crate::page::Pages;
+use crate::store::{Entry, Settings, Store};
+
+/// An open index of the class `C`.
+pub struct Index<C: Class, P> {
+    pub store: Store<P>,
+    pub scheme: SchemeOf<C, P>,
+}
+
+fn scheme<C: Class, P: Pages>(settings: &Settings) -> Result<SchemeOf<C, P>> {
+    C::scheme(settings).map_err(|fault| Error::Damaged { block: 0, fault })
+}
+
+impl<C: Class, P: Pages> Index<C, P> {
+    pub fn open(pages: P) -> Result<Self> {
+        let meta = Store::read_meta(&pages, C::ID)?;
+        let scheme = scheme::<C, P>(&meta.settings())?;
+        Ok(Self { store: Store::new(pages, meta, scheme.geometry()), scheme })
+    }
+
+    /// Starts an index in empty storage. It is whole once it has been [settled](Self::settle).
+    pub(crate) fn create(pages: P, settings: Settings, nonce: u64) -> Result<Self> {
+        let scheme = scheme::<C, P>(&settings)?;
+        Ok(Self { store: Store::create(pages, C::ID, scheme.geometry(), nonce)?, scheme })
+    }
+
+    /// Gives its final settings to an index that has no bucket yet.
+    pub(crate) fn settle(&mut self, settings: Settings) -> Result<()> {
+        self.scheme = scheme::<C, P>(&settings)?;
+        self.store.write_meta(settings)
+    }
+
+    /// A scheme like its own, which may outlive it.
+    pub(crate) fn own_scheme(&self) -> Result<SchemeOf<C, P>> {
+        scheme::<C, P>(&self.store.meta.settings())
+    }
+
+    /// The rows that these entries count for.
+    pub(crate) fn rows<'a>(&self, entries: impl Iterator<Item = Entry<'a>>) -> u64 {
+        entries.filter(|entry| self.scheme.table(entry.key) == 0).count() as u64
+    }
+}

@@ -1,0 +1,38 @@
+//! The class of `nodematrix`, and the choice between its schemes.
+
+use super::fourier::{Fourier, FourierOptions, Sample};
+use super::matrix::{Matrix, Query};
+use super::sorted::Sorted;
+use super::traits::{Class, Recipe, SchemeOf};
+use crate::page::Pages;
+use crate::store::Settings;
+
+/// The widest matrices that an index takes: a directory slot must fit a page.
+pub const MAX_WIDTH: usize = 1024;
+
+pub struct NodeMatrix;
+
+impl NodeMatrix {
+    /// For an index with the `fourier` scheme if it has options, and otherwise with `sorted`.
+    pub fn recipe(width: usize, fourier: Option<FourierOptions>) -> Box<dyn Recipe<Matrix>> {
+        match fourier {
+            Some(options) => Box::new(Sample::new(width, options)),
+            None => Box::new(Sorted::new(width)),
+        }
+    }
+}
+
+impl Class for NodeMatrix {
+    const ID: u32 = 1;
+    type Value = Matrix;
+    type Query = Query;
+
+    fn scheme<P: Pages>(settings: &Settings) -> Result<SchemeOf<Self, P>, &'static str> {
+        match (settings.scheme, settings.width as usize) {
+            (_, width) if !(1..=MAX_WIDTH).contains(&width) => Err("the width is out of range"),
+            (Sorted::ID, width) => Ok(Box::new(Sorted::new(width))),
+            (Fourier::ID, _) => Ok(Box::new(Fourier::new(settings)?)),
+            _ => Err("the hash is of no known kind"),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The `sorted` scheme. A row has one entry, whose key is its signature and whose words are its
+//! node codes. A bucket is a cluster of signatures, and its region a box and a ball around them.
+
+mod assignment;
+mod cluster;
+mod codebook;
+mod levels;
+mod source;
+mod stored;
+
+use std::rc::Rc;
+
+use transport::codes::{self, record_floats};
+use transport::signature::Layout;
+
+use self::assignment::Assignment;
+use self::cluster::{Centres, Means};
+use self::codebook::NodeCoder;
+use self::source::Buckets;
+use self::stored::{pack, signature, unpack};
+use super::matrix::{self, Matrix, Query};
+use super::stage::Cascade;
+use super::traits::{AnyCoder, Partition, Placement, Projection, Recipe, Router, Scheme};
+use crate::error::Result;
+use crate::page::Pages;
+use crate::store::{Entries, Entry, Geometry, Region, Settings, Store};
+
+pub struct Sorted {
+    width: usize,
+    layout: Layout,
+}
+
+impl Sorted {
+    pub const ID: u64 = 0;
+
+    pub fn new(width: usize) -> Self {
+        Self { width, layout: Layout::new(width) }
+    }
+
+    /// A NULL has the signature of a graph of zeros, so NULLs gather in buckets of their own.
+    fn sums(&self, graph: Option<&Matrix>) -> Vec<f64> {
+        graph.map_or_else(|| vec![0.0; self.layout.bytes()], |graph| self.layout.sums(graph.view()))
+    }
+}
+
+impl Recipe<Matrix> for Sorted {
+    fn settings(&self) -> Settings {
+        Settings { width: self.width as u64, scheme: Self::ID, ..Settings::default() }
+    }
+}
+
+impl<P: Pages> Scheme<P> for Sorted {
+    type Value = Matrix;
+    type Query = Query;
+
+    fn project(&self, graph: Option<&Matrix>) -> Projection {
+        let mut keys = vec![0; self.layout.bytes()];
+        let tag = bytemuck::cast(self.layout.encode(&self.sums(graph), &mut keys));
+        Projection { tag, keys, payload: matrix::payload(graph) }
+    }
+
+    fn holds(&self, region: &Region, _: &[u8], graph: Option<&Matrix>) -> bool {
+        self.layout.holds(&unpack(region).to_owned(), &self.sums(graph))
+    }
+
+    fn coder(&self, store: &Store<P>) -> Result<AnyCoder<P, Matrix>> {
+        Ok(Some(Box::new(NodeCoder::read(store)?)))
+    }
+
+    fn cascade(&self, store: &Store<P>, query: &Query, _: bool) -> Result<Cascade<P>> {
+        let table = |(goal, role)| Ok((codebook::lookup_table(store, goal)?, role));
+        let tables: Rc<[_]> = query.goals().map(table).collect::<Result<_>>()?;
+        let source = Buckets::new(store, &self.layout, query, tables.clone())?;
+        let mut cascade = query.cascade(store, Box::new(source));
+        cascade.stages.push(Box::new(Assignment::new(tables)));
+        Ok(cascade)
+    }
+}
+
+impl Placement for Sorted {
+    fn name(&self) -> &'static str {
+        "sorted"
+    }
+
+    fn geometry(&self) -> Geometry {
+        let (key_bytes, centroid_bytes) = (self.layout.bytes(), 4 * record_floats(self.width));
+        Geometry {
+            key_bytes,
+            most_words: codes::MAX_NODES,
+            region_bytes: 3 * key_bytes,
+            centroid_bytes,
+        }
+    }
+
+    fn enclose(&self, entries: &Entries) -> Region {
+        pack(self.layout.enclose(entries.iter().map(signature)))
+    }
+
+    fn widen(&self, region: &mut Region, entry: Entry) -> bool {
+        let mut wider = unpack(region).to_owned();
+        let has_grown = self.layout.widen(&mut wider, signature(entry));
+        *region = pack(wider);
+        has_grown
+    }
+
+    fn router(&self) -> Box<dyn Router> {
+        Box::new(Centres::new(&self.layout))
+    }
+
+    fn partition(
+        &self,
+        entries: &Entries,
+        sample: &[u32],
+        count: usize,
+        pause: &dyn Fn(),
+    ) -> Box<dyn Partition> {
+        Box::new(Means::train(&self.layout, entries, sample, count, pause))
+    }
+
+    fn bisect(&self, entries: &Entries) -> [Vec<u32>; 2] {
+        cluster::bisect(&self.layout, entries)
+    }
+}

@@ -1,0 +1,28 @@
+//! What an index keeps, as bytes to which only its scheme gives a meaning.
+//!
+//! ```text
+//! metapage ──► directory ──► directory ──► …    a downlink for each bucket, with its region
+//!    │             │
+//!    │             ▼
+//!    │          entries ──► entries ──► …       a bucket: an entry for each of its rows
+//!    │             │
+//!    │             ▼
+//!    │          payloads                        in no order; they never move
+//!    ▼
+//! centroids ──► centroids ──► …                 grows only at its end
+//! ```
+
+mod bucket;
+mod centroids;
+mod directory;
+mod entries;
+mod format2;
+mod meta;
+mod open;
+
+pub(crate) use bucket::OwnedBucket;
+pub use centroids::CentroidCursor;
+pub use directory::{Bucket, DirectoryScan, Downlink, Region};
+pub use entries::{Entries, Entry, Geometry, Header, OnPage, Word};
+pub use meta::Settings;
+pub use open::{Counters, Store};

@@ -1,0 +1,110 @@
+//! Adding a row to a live index, and splitting a bucket that is full.
+
+use memory::MakeRoom;
+
+use super::encode::Encoder;
+use crate::error::Result;
+use crate::page::Pages;
+use crate::row::RowId;
+use crate::scheme::{Class, Index, Router};
+use crate::store::{Bucket, Entry, OwnedBucket};
+
+/// What one process remembers between its inserts into one index. Any of it may be out of
+/// date, but it must not be taken to a copy of the index, which can come to have other centroids.
+pub struct Writer<C: Class, P> {
+    nonce: u64,
+    encoder: Encoder<C, P>,
+    /// The directory as it was once read, and the rule that chooses among its buckets.
+    routes: Option<(Vec<Bucket>, Box<dyn Router>)>,
+    route_bytes: usize,
+}
+
+impl<C: Class, P: Pages> Default for Writer<C, P> {
+    fn default() -> Self {
+        Self { nonce: 0, encoder: Encoder::new(), routes: None, route_bytes: 0 }
+    }
+}
+
+impl<C: Class, P: Pages> Writer<C, P> {
+    /// About the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        self.encoder.coder.as_ref().map_or(0, |coder| coder.bytes()) + self.route_bytes
+    }
+
+    /// Adds a row's entries one by one. If that is cut short, the row is dead and VACUUM removes them.
+    pub fn insert(
+        &mut self,
+        index: &Index<C, P>,
+        row: RowId,
+        value: Option<&C::Value>,
+    ) -> Result<()> {
+        if self.nonce != index.store.meta.nonce {
+            *self = Self { nonce: index.store.meta.nonce, ..Self::default() };
+        }
+        let encoded = self.encoder.encode(index, (row, value), 0)?;
+        encoded.entries().try_for_each(|entry| self.add(index, entry))
+    }
+
+    fn add(&mut self, index: &Index<C, P>, entry: Entry) -> Result<()> {
+        let Index { store, scheme } = index;
+        // A full bucket, and the directory page that had room for its sibling.
+        let mut roomy = None;
+        loop {
+            let (bucket, owned) = self.take_bucket(index, entry)?;
+            if owned.has_room(entry) {
+                let mut region = owned.region()?;
+                if scheme.widen(&mut region, entry) {
+                    owned.set_region(region)?;
+                }
+                return owned.append(entry);
+            }
+            let Some((_, block)) = roomy.take().filter(|&(full, _)| full == bucket) else {
+                drop(owned);
+                roomy = Some((bucket, store.page_with_vacancy(bucket.slot.block)?));
+                continue;
+            };
+            let mut entries = owned.entries();
+            entries.push(entry);
+            let parts = scheme.bisect(&entries).map(|part| entries.select(&part));
+            let [heir, sibling] = parts.each_ref().map(|part| (part, scheme.enclose(part)));
+            if owned.replace(Some(heir), Some((sibling, block)))? {
+                self.routes = None;
+                return Ok(());
+            }
+            store.pages.pause();
+        }
+    }
+
+    fn take_bucket<'a>(
+        &mut self,
+        index: &'a Index<C, P>,
+        entry: Entry,
+    ) -> Result<(Bucket, OwnedBucket<'a, P>)> {
+        let (Index { store, scheme }, mut gone) = (index, None);
+        loop {
+            let (buckets, rule) = match &mut self.routes {
+                Some(routes) => routes,
+                None => {
+                    let (mut buckets, mut rule) = (Vec::new(), scheme.router());
+                    store.read_directory(|downlink| {
+                        buckets.make_room(1).push(downlink.bucket);
+                        rule.add(&downlink.region);
+                    })?;
+                    self.route_bytes = buckets.len() * (size_of::<Bucket>() + entry.key.len());
+                    self.routes.insert((buckets, rule))
+                }
+            };
+            let bucket = buckets[rule.part_of(entry)];
+            if gone == Some(bucket) {
+                return Err(bucket.lost());
+            }
+            match store.own_bucket(bucket)? {
+                Some(owned) => return Ok((bucket, owned)),
+                None => gone = Some(bucket),
+            }
+            // Every new bucket replaces an old one, so this is how others' splits are learned.
+            self.routes = None;
+            store.pages.pause();
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Entries in a temporary file.
+
+use std::io::{Read, Seek, Write};
+
+use bytemuck::{Zeroable, bytes_of, bytes_of_mut, cast_slice, cast_slice_mut};
+
+use crate::store::{Entry, Geometry, Header, Word};
+
+const INFALLIBLE: &str = "a temporary file unwinds on failure";
+
+pub struct Spill<F> {
+    file: F,
+    geometry: Geometry,
+    pub len: usize,
+    pub bytes: usize,
+}
+
+impl<F: Read + Write + Seek> Spill<F> {
+    pub fn new(file: F, geometry: Geometry) -> Self {
+        Self { file, geometry, len: 0, bytes: 0 }
+    }
+
+    pub fn push(&mut self, entry: Entry) {
+        for part in [bytes_of(entry.header), cast_slice(entry.words), entry.key] {
+            self.file.write_all(part).expect(INFALLIBLE);
+        }
+        self.len += 1;
+        self.bytes += self.geometry.entry_bytes(entry.words.len());
+    }
+
+    pub fn read(&mut self, pause: &dyn Fn(), mut visit: impl FnMut(usize, Entry)) {
+        self.file.rewind().expect(INFALLIBLE);
+        let (mut header, mut words, mut key) =
+            (Header::zeroed(), vec![], vec![0; self.geometry.key_bytes]);
+        for number in 0..self.len {
+            pause();
+            self.file.read_exact(bytes_of_mut(&mut header)).expect(INFALLIBLE);
+            words.resize(header.words.into(), Word::zeroed());
+            self.file.read_exact(cast_slice_mut(&mut words)).expect(INFALLIBLE);
+            self.file.read_exact(&mut key).expect(INFALLIBLE);
+            visit(number, Entry { header: &header, key: &key, words: &words });
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! No bound from node codes exceeds the distance, and they are tight when nodes are centroids.
+
+mod common;
+
+use common::{Case, cases};
+use ndarray::{Array2, ArrayView2, array};
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
+use transport::codes::{self, Codebook, LookupTableBuilder};
+use transport::{Isa, Workspace};
+
+/// The quick, close and assigned bounds, if the query has a table.
+fn bounds(isa: Isa, case: &Case, centroids: ArrayView2<f32>) -> Option<[f64; 3]> {
+    let (mut codebook, mut records) = (Codebook::new(isa, centroids.ncols()), Vec::new());
+    for record in centroids.rows().into_iter().filter_map(|row| codes::record(&row.to_vec())) {
+        codebook.add(&record);
+        records.extend(record);
+    }
+    let graph = case.graph.rows().into_iter().map(|node| codebook.encode(&node.to_vec()));
+    let graph: Vec<_> = graph.collect();
+
+    let mut builder = LookupTableBuilder::new(isa, case.query.view(), case.costs(), &records)?;
+    builder.add(&records);
+    let (table, mut found) = (builder.finish(), [f64::NAN; 3]);
+    table.bound_quickly([(0, &graph[..])].into_iter(), |at, bound| found[at] = bound);
+    table.bound_closely([(1, &graph[..])].into_iter(), |at, bound| found[at] = bound);
+    found[2] = table.bound_by_assignment(&graph, &mut Workspace::with_isa(isa));
+    Some(found.map(|units| units * case.costs().unit()))
+}
+
+fn distance(case: &Case) -> f64 {
+    let (graph, query) = (case.graph.view(), case.query.view());
+    Workspace::default().distance(graph, query, case.costs(), &|| false).unwrap()
+}
+
+#[test]
+fn no_bound_exceeds_the_distance_wherever_the_centroids_are() {
+    let small = cases(21, 6000, 1).chain(cases(22, 6000, 4)).chain(cases(23, 3000, 40));
+    let (mut positive, isas) = (0, Isa::available());
+    for (number, case) in small.chain(cases(24, 300, codes::MAX_NODES)).enumerate() {
+        let centroids = match number % 5 {
+            0 => case.graph.clone(),
+            1 => case.query.clone(),
+            2 => &case.graph * 0.9,
+            3 => &case.graph + 0.01,
+            _ => case.graph.slice(ndarray::s![..;3, ..]).to_owned(),
+        };
+        let Some(bounds) = bounds(isas[number / 5 % isas.len()], &case, centroids.view()) else {
+            continue;
+        };
+        let chain = [0.0, bounds[0], bounds[1], bounds[2], distance(&case)];
+        assert!(chain.is_sorted(), "case {number}: {chain:?}");
+        positive += usize::from(bounds[0] > 0.0);
+    }
+    assert!(positive > 2000, "only {positive} bounds said anything");
+}
+
+#[test]
+fn the_assignment_is_within_rounding_of_the_distance_when_the_nodes_are_centroids() {
+    let mut rng = SmallRng::seed_from_u64(25);
+    for (stored, asked) in [(1, 1), (20, 12), (12, 20), (31, 32), (33, 31), (127, 64), (70, 127)] {
+        for prices in [(1.0, 1.0), (0.0, 1.0), (3.0, 1.0)] {
+            let [graph, query] = [stored, asked].map(|nodes| {
+                Array2::from_shape_simple_fn((nodes, 24), || rng.random_range(-1.0..1.0))
+            });
+            let case = Case { graph, query, prices };
+            let [_, _, bound] = bounds(Isa::default(), &case, case.graph.view()).unwrap();
+            assert!(bound > 0.85 * distance(&case), "{bound} of {}", distance(&case));
+        }
+    }
+}
+
+#[test]
+fn only_the_assignment_sees_that_two_nodes_want_one_partner() {
+    let (graph, query) = (array![[1.0], [5.0], [5.0]], array![[1.0], [1.0], [5.0]]);
+    let case = Case { graph, query, prices: (1.0, 1.0) };
+    let [quick, close, assigned] = bounds(Isa::default(), &case, case.graph.view()).unwrap();
+    assert_eq!((quick, close), (0.0, 0.0));
+    assert!(assigned > 3.0);
+}
+
+#[test]
+fn a_centroid_is_found_again_among_thousands_that_came_in_order() {
+    let mut codebook = Codebook::new(Isa::default(), 2);
+    let node = |number: u16| [f32::from(number), 1.0];
+    for number in 1..3000 {
+        codebook.add(&codes::record(&node(number)).unwrap());
+        assert_eq!(codebook.encode(&node(number)).id, number);
+    }
+    let total: f32 = (1..3000).filter_map(|number| codebook.encode(&node(number)).gap()).sum();
+    assert!(total < 3000.0, "nodes are {} from their centroids", total / 3000.0);
+}

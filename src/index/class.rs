@@ -1,0 +1,202 @@
+//! What an operator class gives the access method.
+//!
+//! Its support function returns a [`Support`], through which builds, inserts, scans and vacuums
+//! reach an index without knowing its type.
+
+use std::any::Any;
+use std::num::NonZeroU32;
+use std::rc::Rc;
+
+use buckets::scheme::{Class, Recipe, Stage};
+use buckets::store::Store;
+use buckets::{Builder, Checker, Index, Result, RowId, Search, Shape, Vacuumed, Writer};
+use pgrx::PgMemoryContexts;
+use pgrx::pg_sys::{self, Datum, ScanKeyData};
+
+use super::cost::Work;
+use super::error::InIndex;
+use super::table::Table;
+use crate::pg::buffer::Buffers;
+use crate::pg::relation::Open;
+use crate::pg::temporary::TemporaryFile;
+
+pub type Stages = Vec<Box<dyn Stage<Buffers>>>;
+
+/// The half of a class that knows PostgreSQL. Its functions raise their own errors.
+pub trait OperatorClass: Class + Sized {
+    /// The SQL type.
+    const TYPE: &str;
+    /// Each operator's strategy number, purpose, name and right type, as the catalog has them.
+    const OPERATORS: &str;
+    /// How the work of a search grows, for the planner.
+    const WORK: Work;
+
+    /// How to build `index`, by its column and its options.
+    fn recipe(index: Open) -> Box<dyn Recipe<Self::Value>>;
+
+    /// Passes a value to `read`, if it suits an index of this `width`.
+    ///
+    /// # Safety
+    ///
+    /// `datum` must be of the class's type.
+    unsafe fn with_value<T>(
+        index: Open,
+        width: usize,
+        datum: Datum,
+        read: impl FnOnce(&Self::Value) -> T,
+    ) -> T;
+
+    /// What a scan's conditions and ORDER BY keys ask for, or `None` if no row can satisfy them.
+    ///
+    /// # Safety
+    ///
+    /// The keys must be the executor's, for the class's operators.
+    unsafe fn query(index: Open, width: usize, keys: [&[ScanKeyData]; 2]) -> Option<Self::Query>;
+
+    /// The stages that fetch rows from the table. The last computes what the operators would.
+    fn verification(query: Rc<Self::Query>, table: Rc<Table>, width: usize) -> Stages;
+}
+
+/// Is given each row of a table, with its indexed value.
+pub type Visit<'a> = &'a mut dyn FnMut(RowId, Option<Datum>);
+pub type TableScan<'a> = &'a mut dyn FnMut(Visit);
+
+/// An operator class, with its type forgotten.
+pub struct Support {
+    pub class: u32,
+    pub operators: &'static str,
+    pub work: Work,
+    pub open: fn(Buffers) -> Result<Box<dyn AnyIndex>>,
+    /// Builds an index of the rows that `scan` visits, and reports those that are in buckets.
+    pub build: unsafe fn(Buffers, TableScan, progress: &dyn Fn(u64)) -> Buffers,
+}
+
+impl Support {
+    pub const fn of<C: OperatorClass>() -> Self {
+        let open = |pages| Ok(Box::new(Index::<C, _>::open(pages)?) as _);
+        Self { class: C::ID, operators: C::OPERATORS, work: C::WORK, open, build: build::<C> }
+    }
+}
+
+pub struct Searching {
+    pub search: Search<'static, Buffers>,
+    /// Of the class's own type.
+    pub query: Rc<dyn Any>,
+}
+
+/// An open index of any class. Every datum given to it must be of the class's type.
+pub trait AnyIndex {
+    fn store(&self) -> &Store<Buffers>;
+
+    fn describe(&self) -> (&'static str, Shape);
+
+    fn vacuum(&self, is_dead: &mut dyn FnMut(RowId) -> bool) -> Vacuumed;
+
+    /// `writer` is whatever the last insert left there. Returns the bytes that it then holds.
+    unsafe fn insert(&self, writer: &mut Box<dyn Any>, row: RowId, value: Option<Datum>) -> usize;
+
+    /// Checks the index's structure, and returns what checks a row of a snapshot already taken.
+    unsafe fn checker(&self) -> Box<dyn Fn(RowId, Option<Datum>) + '_>;
+
+    /// As for [`OperatorClass::query`].
+    unsafe fn search(
+        &self,
+        keys: [&[ScanKeyData]; 2],
+        candidates: Option<NonZeroU32>,
+        table: Rc<Table>,
+    ) -> Option<Searching>;
+}
+
+impl<C: OperatorClass> AnyIndex for Index<C, Buffers> {
+    fn store(&self) -> &Store<Buffers> {
+        &self.store
+    }
+
+    fn describe(&self) -> (&'static str, Shape) {
+        (self.scheme.name(), Shape::of(self).in_index(self.store.pages.index()))
+    }
+
+    fn vacuum(&self, is_dead: &mut dyn FnMut(RowId) -> bool) -> Vacuumed {
+        buckets::vacuum(self, is_dead).in_index(self.store.pages.index())
+    }
+
+    unsafe fn insert(&self, writer: &mut Box<dyn Any>, row: RowId, value: Option<Datum>) -> usize {
+        if !writer.is::<Writer<C, Buffers>>() {
+            *writer = Box::new(Writer::<C, Buffers>::default());
+        }
+        let writer: &mut Writer<C, Buffers> = writer.downcast_mut().expect("it was just checked");
+        let (index, width) = (self.store.pages.index(), self.store.width());
+        // SAFETY: the caller vouches for the value.
+        unsafe { with_nullable::<C>(index, width, value, |v| writer.insert(self, row, v)) }
+            .in_index(index);
+        writer.bytes()
+    }
+
+    unsafe fn checker(&self) -> Box<dyn Fn(RowId, Option<Datum>) + '_> {
+        let (index, width) = (self.store.pages.index(), self.store.width());
+        let checker = Checker::new(self).in_index(index);
+        Box::new(move |row, value| {
+            // SAFETY: the caller vouches for the values.
+            unsafe { with_nullable::<C>(index, width, value, |v| checker.check(self, row, v)) }
+                .in_index(index);
+        })
+    }
+
+    unsafe fn search(
+        &self,
+        keys: [&[ScanKeyData]; 2],
+        candidates: Option<NonZeroU32>,
+        table: Rc<Table>,
+    ) -> Option<Searching> {
+        // SAFETY: the caller vouches for the keys.
+        let query =
+            Rc::new(unsafe { C::query(self.store.pages.index(), self.store.width(), keys) }?);
+        let last = C::verification(query.clone(), table, self.store.width());
+        let search = Search::new(self, &query, candidates, last).in_index(self.store.pages.index());
+        Some(Searching { search, query })
+    }
+}
+
+/// # Safety
+///
+/// As for [`OperatorClass::with_value`].
+unsafe fn with_nullable<C: OperatorClass>(
+    index: Open,
+    width: usize,
+    datum: Option<Datum>,
+    read: impl FnOnce(Option<&C::Value>) -> Result<()>,
+) -> Result<()> {
+    match datum {
+        // SAFETY: the caller makes the same promise.
+        Some(datum) => unsafe { C::with_value(index, width, datum, |value| read(Some(value))) },
+        None => read(None),
+    }
+}
+
+/// # Safety
+///
+/// The pages must be empty, and `scan` must pass values of the class's type.
+unsafe fn build<C: OperatorClass>(
+    pages: Buffers,
+    scan: TableScan,
+    progress: &dyn Fn(u64),
+) -> Buffers {
+    let (index, recipe, mut nonce) = (pages.index(), C::recipe(pages.index()), 0_u64);
+    let width = recipe.settings().width as usize;
+    // SAFETY: the index, the present memory context and the resource owner outlast the build.
+    unsafe {
+        // From the system, since a generator seeded in the postmaster would repeat in every backend.
+        let is_drawn = pg_sys::pg_strong_random((&raw mut nonce).cast(), size_of::<u64>());
+        assert!(is_drawn, "could not generate a random number");
+        let (memory, context) =
+            (pg_sys::maintenance_work_mem as usize * 1024, pg_sys::CurrentMemoryContext);
+        let temporary = || PgMemoryContexts::For(context).switch_to(|_| TemporaryFile::new());
+        let mut builder =
+            Builder::<C, _, _, _>::new(pages, recipe, nonce, memory, temporary).in_index(index);
+        scan(&mut |row, value| {
+            with_nullable::<C>(index, width, value, |value| builder.add(row, value))
+                .in_index(index);
+        });
+        builder.finish(progress).in_index(index).store.pages
+    }
+}

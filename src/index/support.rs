@@ -1,0 +1,58 @@
+//! Finding an index's operator class.
+
+use pgrx::Spi;
+use pgrx::pg_sys::{self, Oid};
+
+use super::class::{AnyIndex, Support};
+use super::error::InIndex;
+use super::matrices;
+use crate::pg::buffer::Buffers;
+use crate::pg::guard::guard;
+use crate::pg::relation::Open;
+
+/// The number of the only support function.
+pub const SUPPORT_FUNCTION: u16 = 1;
+
+/// This asks the catalog, since an index's own list of functions outlives a rolled-back change.
+pub fn find(family: Oid, input: Oid) -> &'static Support {
+    // SAFETY: only a superuser can name a support function, and it must return a static `Support`.
+    unsafe {
+        match pg_sys::get_opfamily_proc(family, input, input, SUPPORT_FUNCTION as i16) {
+            // The class of 0.1.0 has none, and is served until the extension is updated.
+            Oid::INVALID => &matrices::SUPPORT,
+            found => &*pg_sys::OidFunctionCall1Coll(found, Oid::INVALID, 0.into()).cast_mut_ptr(),
+        }
+    }
+}
+
+pub fn of(index: Open) -> &'static Support {
+    // SAFETY: the index is open, and has a column.
+    unsafe { find(*(*index.raw()).rd_opfamily, *(*index.raw()).rd_opcintype) }
+}
+
+/// Checks an index's metapage.
+pub fn open(pages: Buffers) -> Box<dyn AnyIndex> {
+    let index = pages.index();
+    (of(index).open)(pages).in_index(index)
+}
+
+/// Whether an operator class has the operators that its code expects, under their numbers.
+pub unsafe extern "C-unwind" fn validate(class: Oid) -> bool {
+    let members = "SELECT pg_catalog.string_agg(pg_catalog.concat_ws(' ', amopstrategy, amoppurpose, oprname, typname),
+                                                ', ' ORDER BY amopstrategy)
+                   FROM pg_catalog.pg_opclass
+                   JOIN pg_catalog.pg_amop ON amopfamily OPERATOR(pg_catalog.=) opcfamily
+                   JOIN pg_catalog.pg_operator ON pg_operator.oid OPERATOR(pg_catalog.=) amopopr
+                   JOIN pg_catalog.pg_type ON pg_type.oid OPERATOR(pg_catalog.=) oprright
+                   WHERE pg_opclass.oid OPERATOR(pg_catalog.=) $1";
+    // SAFETY: the server is the caller, and the rest only reads the catalog.
+    unsafe {
+        guard(|| {
+            let support =
+                find(pg_sys::get_opclass_family(class), pg_sys::get_opclass_input_type(class));
+            let found =
+                Spi::connect(|spi| spi.select(members, None, &[class.into()])?.first().get_one());
+            found == Ok(Some(support.operators.to_owned()))
+        })
+    }
+}
