@@ -44,6 +44,8 @@ GPU_TOOLS = $(if $(PREBUILT),,need-test $(TRIALS) $(VENV)/torch-installed $(VENV
 GPU_PYTHON = $(if $(PREBUILT),$(PYTHON),$(VENV)/bin/python)
 # The markers of the tests that only test-all runs. Those in tests/extras cannot even be imported.
 EXTRAS = torch or nvrtc or pgvector
+# Each worker has its own servers. ARGS='-n 0' runs the tests in one process.
+PYTEST = $(VENV)/bin/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 FUZZERS = fuzz-text fuzz-binary fuzz-graph-text fuzz-graph-stored fuzz-pages fuzz-model
 
 .PHONY: all install package deb wheel demo psql test lint bench soak fuzz $(FUZZERS) clean FORCE
@@ -136,11 +138,11 @@ test-crates: need-test
 	$(CARGO) test --profile checked --locked --workspace --exclude graphhash
 
 test: test-crates $(TRIALS) $(VENV)/installed
-	$(VENV)/bin/pytest --ignore=tests/extras -m 'not ($(EXTRAS))' $(ARGS)
+	$(PYTEST) --ignore=tests/extras -m 'not ($(EXTRAS))' $(ARGS)
 
 # "make test test-all" runs each test once.
 test-all: test-crates $(TRIALS) $(VENV)/torch-installed $(VENV)/nvrtc-installed build/vector/installed
-	$(VENV)/bin/pytest $(if $(filter test,$(MAKECMDGOALS)),-m '$(EXTRAS)') $(ARGS)
+	$(PYTEST) $(if $(filter test,$(MAKECMDGOALS)),-m '$(EXTRAS)') $(ARGS)
 
 record: need-run $(LIBRARY) $(VENV)/torch-installed
 	PYTHONPATH='$(CURDIR)/tests:$(CURDIR)/python' $(VENV)/bin/python -m releases

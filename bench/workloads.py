@@ -1,4 +1,4 @@
-"""The three search workloads: MOSES molecules under three embeddings, cached in build/."""
+"""The search workloads: MOSES molecules under four embeddings, and syntax trees."""
 
 import gzip
 import random
@@ -13,12 +13,13 @@ import numpy as np
 from psycopg import sql
 
 import graphhash
-from bench import molecules, reference
+from bench import hard, molecules, reference
 from harness import Connection
 from harness.installation import PROJECT
 from harness.progress import announce
 
 NAMES = ["edit", "subgraph", "wide"]
+HARD = ["deep", "code"]
 CACHE = PROJECT / "build/workloads"
 MOSES_VERSION = "0.3.1"
 
@@ -62,6 +63,14 @@ class Workload:
 
 def make(name: str, graphs: int, queries: int, query_seed: int) -> Workload:
     """The corpus is from MOSES's training split, and the queries from its test split."""
+    if name == "code":
+        trees = hard.functions()
+        drawn = np.random.default_rng(query_seed).permutation(len(trees))[: queries + graphs]
+        matrices = hard.node_matrices([trees[i] for i in drawn], width=32, layers=3)
+        return Workload(name, matrices[queries:], matrices[:queries])
+    if name == "deep":
+        smiles = moses("test", queries, query_seed + 1)
+        return Workload(name, corpus(name, graphs // 2), embed(smiles, name))
     asked = [molecules.parse(smiles) for smiles in moses("test", queries, query_seed + 1)]
     if name == "subgraph":
         rng = random.Random(query_seed)
@@ -69,11 +78,16 @@ def make(name: str, graphs: int, queries: int, query_seed: int) -> Workload:
     return Workload(name, corpus(name, graphs), molecules.node_matrices(asked, name))
 
 
+def embed(smiles: list[str], name: str) -> list[np.ndarray]:
+    if name == "deep":
+        return hard.node_matrices(list(map(hard.molecule, smiles)), width=128, layers=5)
+    return molecules.node_matrices(list(map(molecules.parse, smiles)), name)
+
+
 def corpus(name: str, count: int) -> list[np.ndarray]:
     path = CACHE / f"{name}-{count}.npz"
     if not path.exists():
-        graphs = [molecules.parse(smiles) for smiles in moses("train", count, seed=0)]
-        matrices = molecules.node_matrices(graphs, name)
+        matrices = embed(moses("train", count, seed=0), name)
         partial = path.with_suffix(".partial.npz")
         np.savez(partial, x=np.vstack(matrices), ptr=np.cumsum([0, *map(len, matrices)]))
         partial.rename(path)

@@ -1226,6 +1226,72 @@ COMMENT ON FUNCTION labelgraph_support(internal) IS 'tells graphhash how to inde
 COMMENT ON OPERATOR CLASS labelgraph_ops USING graphhash IS 'searches of labelled graphs';
 
 --
+-- Filter columns
+--
+
+-- Each class has the comparisons that a btree has for its type. Those that would depend on a time
+-- zone are left out, and text and enums have only equality.
+DO $$
+DECLARE
+    class record;
+BEGIN
+    FOR class IN
+        SELECT pg_catalog.concat(typname, '_ops') AS name, pg_type.oid::regtype AS type,
+               pg_catalog.string_agg(
+                   pg_catalog.format('OPERATOR %s %s', amopstrategy, amopopr::regoperator), ', '
+                   ORDER BY amoprighttype, amopstrategy
+               ) AS operators
+        FROM pg_catalog.pg_type
+        JOIN pg_catalog.pg_opclass ON opcintype = pg_type.oid AND opcdefault
+        JOIN pg_catalog.pg_am ON pg_am.oid = opcmethod AND amname = 'btree'
+        JOIN pg_catalog.pg_amop ON amopfamily = opcfamily AND amoplefttype = opcintype
+        WHERE typnamespace = 'pg_catalog'::regnamespace::oid AND CASE
+            WHEN typname IN ('int2', 'int4', 'int8', 'float4', 'float8') THEN true
+            WHEN typname IN ('bool', 'numeric', 'date', 'time', 'timestamp', 'timestamptz', 'uuid')
+                THEN amoprighttype = opcintype
+            WHEN typname IN ('text', 'bpchar', 'anyenum')
+                THEN amoprighttype = opcintype AND amopstrategy = 3
+        END
+        GROUP BY pg_type.oid ORDER BY typname
+    LOOP
+        EXECUTE pg_catalog.format(
+            'CREATE OPERATOR CLASS %1$I DEFAULT FOR TYPE %2$s USING graphhash AS %3$s;
+             COMMENT ON OPERATOR CLASS %1$I USING graphhash IS ''a column to filter a search by''',
+            class.name, class.type, class.operators
+        );
+    END LOOP;
+END
+$$;
+
+--
+-- For the planner's hooks
+--
+
+CREATE FUNCTION graphhash_radius(float8, boolean) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION graphhash_distance_support(internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+ALTER FUNCTION transport_distance(nodematrix, nodematrix, float8, float8)
+    SUPPORT graphhash_distance_support;
+ALTER FUNCTION graph_edit_distance(nodematrix, nodematrix, float8, float8)
+    SUPPORT graphhash_distance_support;
+ALTER FUNCTION subgraph_distance(nodematrix, nodematrix) SUPPORT graphhash_distance_support;
+ALTER FUNCTION subgraph_distance_commuted(nodematrix, nodematrix)
+    SUPPORT graphhash_distance_support;
+ALTER FUNCTION graph_unit_distance(nodematrix, nodematrix) SUPPORT graphhash_distance_support;
+ALTER FUNCTION graph_query_distance(nodematrix, graph_query) SUPPORT graphhash_distance_support;
+ALTER FUNCTION ged(labelgraph, labelgraph, float8, float8, float8)
+    SUPPORT graphhash_distance_support;
+ALTER FUNCTION ged_unit_distance(labelgraph, labelgraph) SUPPORT graphhash_distance_support;
+ALTER FUNCTION ged_query_distance(labelgraph, ged_query) SUPPORT graphhash_distance_support;
+
+COMMENT ON FUNCTION graphhash_radius(float8, boolean)
+    IS 'the radius of the ball of the distances under a limit, or up to it';
+COMMENT ON FUNCTION graphhash_distance_support(internal) IS 'marks a distance for the planner';
+
+--
 -- Embeddings
 --
 

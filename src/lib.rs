@@ -10,6 +10,7 @@ mod graph;
 mod index;
 mod matrix;
 mod pg;
+mod planner;
 #[cfg_attr(not(feature = "gpu"), path = "worker/absent.rs")]
 mod worker;
 
@@ -35,7 +36,7 @@ fn initialize() {
         pg::threads::define_cap,
         index::define_setting,
         index::define_options,
-        index::install_hook,
+        planner::install_hooks,
         index::install_filter_hook,
         compare::define_setting,
         worker::define,

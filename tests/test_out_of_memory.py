@@ -69,7 +69,7 @@ READS = {
     "subgraph": of("graphs", "subgraph_distance(x, y) + subgraph_distance_commuted(y, x)"),
     "transport": of("graphs", "transport_distance(x, y, 2, 1)"),
     "query": of("graphs", "graph_query_distance(x, graph_query(y, 2))"),
-    "ball": of("graphs", "graph_in_ball(x, graph_ball(y, 9))"),
+    "ball": of("graphs", "graph_in_ball(x, graph_ball(y, graphhash_radius(9, true)))"),
     "matching": each_row("graphs", "graph_matching(x, y)"),
     "coordinates": of("wide", "coordinate_distances(x, y)"),
     "nsa": of("clouds", "nsa(x, y, 0.9, true)"),

@@ -15,8 +15,8 @@ use std::sync::{Arc, LazyLock};
 
 use buckets::scheme::matrix::{Goal, Query};
 use buckets::scheme::{Answer, Candidate, Demand, FourierOptions, NodeMatrix, Progress, Stage};
-use buckets::store::Store;
-use buckets::{Builder, Checker, Result, RowId, Search, Shape, Writer};
+use buckets::store::{Filter, Rank, Ranks, Store};
+use buckets::{Builder, Checker, Result, RowId, Search, Shape, TableStages, Writer};
 use ndarray::Array2;
 use transport::Costs;
 
@@ -38,6 +38,10 @@ fn row(number: u16) -> RowId {
     RowId([0, 0, number])
 }
 
+fn ranks(number: u16) -> [Rank; 1] {
+    [Rank::new(u64::from(number % 4))]
+}
+
 fn graph(number: u16, width: usize) -> Array2<f32> {
     let number = usize::from(number);
     let value = |(node, column)| ((number * 7 + node * 3 + column % 5) % 23) as f32 - 9.0;
@@ -49,11 +53,11 @@ fn sample(width: usize, fourier: Option<FourierOptions>, rows: u16) -> State {
     let storage = Storage::default();
     let (pages, temporary) = (Memory::new(&storage, &alone), || Cursor::new(Vec::new()));
     let mut builder =
-        Builder::new(pages, NodeMatrix::recipe(width, fourier), 1, usize::MAX, temporary).unwrap();
+        Builder::new(pages, NodeMatrix::recipe(width, fourier), 1, 1, usize::MAX, temporary).unwrap();
     for number in 0..rows {
         let graph = graph(number, width);
         let value = (number % 20 != 19).then_some(&*graph);
-        builder.add(row(number), value).unwrap();
+        builder.add(row(number), value, &ranks(number)).unwrap();
     }
     let index: Index = builder.finish(&|_| ()).unwrap();
 
@@ -62,7 +66,7 @@ fn sample(width: usize, fourier: Option<FourierOptions>, rows: u16) -> State {
     for number in rows.. {
         storage.state().log.clear();
         let before = storage.state().clone();
-        let inserted = Writer::default().insert(&index, row(number), Some(&repeated));
+        let inserted = Writer::default().insert(&index, row(number), Some(&repeated), &ranks(number));
         if inserted.and(Shape::of(&index)).unwrap().buckets > buckets {
             return before;
         }
@@ -98,8 +102,9 @@ fn search(index: &Index) -> Result<()> {
     let goal = |costs| Goal { query: graph(3, index.store.width()), costs };
     let orders = vec![goal(Costs::new(0.5, 2.0).unwrap())];
     for query in [Query { orders, balls: vec![(goal(Costs::SUBGRAPH), 1e4)] }, Query::default()] {
-        let mut search =
-            Search::new(index, &query, NonZeroU32::new(5), vec![Box::new(AllVisible)])?;
+        let filter = Filter { conditions: vec![(0, Ranks::Between(1..=3))], ..Filter::default() };
+        let stages = TableStages { first: Vec::new(), last: vec![Box::new(AllVisible)] };
+        let mut search = Search::new(index, &query, filter, NonZeroU32::new(5), stages)?;
         while search.next(&index.store)?.is_some() {}
     }
     Ok(())
@@ -109,7 +114,7 @@ fn insert(index: &Index) -> Result<()> {
     let mut writer = Writer::default();
     for number in 0..3 {
         let graph = graph(number, index.store.width());
-        writer.insert(index, row(1000 + number), Some(&graph))?;
+        writer.insert(index, row(1000 + number), Some(&graph), &ranks(number))?;
     }
     Ok(())
 }
@@ -122,7 +127,7 @@ fn vacuum(index: &Index, sixteenths_dead: u16) -> Result<()> {
 
 fn check(index: &Index) -> Result<()> {
     let graph = graph(0, index.store.width());
-    Checker::new(index)?.check(index, row(0), Some(&graph))
+    Checker::new(index)?.check(index, row(0), Some(&graph), &ranks(0))
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -141,7 +146,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     let mut pages = Memory::new(&storage, &count_step);
     pages.checks_lock_order = false;
-    if let Ok(index) = Index::open(pages) {
+    if let Ok(index) = Index::open(pages, 1) {
         // A server goes on after an error, so each runs whatever became of the last.
         let _ = check(&index);
         let _ = search(&index);

@@ -45,8 +45,8 @@ pub unsafe extern "C-unwind" fn build(
             let (mut rows, mut table_rows) = (0, 0.0);
             let mut scan = |add: Visit| {
                 report(pg_sys::PROGRESS_CREATEIDX_SUBPHASE, SCANNING);
-                table_rows = heap::scan_for_index(table, index, info, true, &mut |row, value| {
-                    add(row, value);
+                table_rows = heap::scan_for_index(table, index, info, true, &mut |row, values| {
+                    add(row, values);
                     rows += 1;
                 });
                 report(pg_sys::PROGRESS_CREATEIDX_SUBPHASE, CLUSTERING);

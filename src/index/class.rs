@@ -8,13 +8,17 @@ use std::num::NonZeroU32;
 use std::rc::Rc;
 
 use buckets::scheme::{Class, Recipe, Stage};
-use buckets::store::Store;
-use buckets::{Builder, Checker, Index, Result, RowId, Search, Shape, Vacuumed, Writer};
+use buckets::store::{Filter, Rank, Store};
+use buckets::{
+    Builder, Checker, Index, Result, RowId, Search, Shape, TableStages, Vacuumed, Writer,
+};
 use pgrx::PgMemoryContexts;
 use pgrx::pg_sys::{self, Datum, ScanKeyData};
 
+use super::columns;
 use super::cost::Work;
 use super::error::InIndex;
+use super::prefilter::Prefilter;
 use super::table::Table;
 use crate::pg::buffer::Buffers;
 use crate::pg::relation::Open;
@@ -57,8 +61,9 @@ pub trait OperatorClass: Class + Sized {
     fn verification(query: Rc<Self::Query>, table: Rc<Table>, width: usize) -> Stages;
 }
 
-/// Is given each row of a table, with its indexed value.
-pub type Visit<'a> = &'a mut dyn FnMut(RowId, Option<Datum>);
+/// Is given each row of a table, with the values of the index's columns.
+pub type Visit<'a> = &'a mut dyn FnMut(RowId, Values);
+pub type Values<'a> = &'a [Option<Datum>];
 pub type TableScan<'a> = &'a mut dyn FnMut(Visit);
 
 /// An operator class, with its type forgotten.
@@ -73,9 +78,28 @@ pub struct Support {
 
 impl Support {
     pub const fn of<C: OperatorClass>() -> Self {
-        let open = |pages| Ok(Box::new(Index::<C, _>::open(pages)?) as _);
+        let open = |pages| Ok(Box::new(open::<C>(pages)?) as _);
         Self { class: C::ID, operators: C::OPERATORS, work: C::WORK, open, build: build::<C> }
     }
+}
+
+pub fn open<C: OperatorClass>(pages: Buffers) -> Result<Index<C, Buffers>> {
+    let columns = columns::count(pages.index());
+    Index::open(pages, columns)
+}
+
+/// Starts a search, with the stages that read the `table`.
+pub fn search<C: OperatorClass>(
+    index: &Index<C, Buffers>,
+    (query, filter): (&Rc<C::Query>, Filter),
+    candidates: Option<NonZeroU32>,
+    table: Rc<Table>,
+) -> Search<'static, Buffers> {
+    // A screened search fetches its rows before it does much else.
+    let first = (C::WORK == Work::Bounded).then(|| Box::new(Prefilter(table.clone())) as _);
+    let last = C::verification(query.clone(), table, index.store.width());
+    let stages = TableStages { first: first.into_iter().collect(), last };
+    Search::new(index, query, filter, candidates, stages).in_index(index.store.pages.index())
 }
 
 pub struct Searching {
@@ -84,7 +108,7 @@ pub struct Searching {
     pub query: Rc<dyn Any>,
 }
 
-/// An open index of any class. Every datum given to it must be of the class's type.
+/// An open index of any class. Every datum given to it must be of its column's type.
 pub trait AnyIndex {
     fn store(&self) -> &Store<Buffers>;
 
@@ -93,15 +117,16 @@ pub trait AnyIndex {
     fn vacuum(&self, is_dead: &mut dyn FnMut(RowId) -> bool) -> Vacuumed;
 
     /// `writer` is whatever the last insert left there. Returns the bytes that it then holds.
-    unsafe fn insert(&self, writer: &mut Box<dyn Any>, row: RowId, value: Option<Datum>) -> usize;
+    unsafe fn insert(&self, writer: &mut Box<dyn Any>, row: RowId, values: Values) -> usize;
 
     /// Checks the index's structure, and returns what checks a row of a snapshot already taken.
-    unsafe fn checker(&self) -> Box<dyn Fn(RowId, Option<Datum>) + '_>;
+    unsafe fn checker(&self) -> Box<dyn Fn(RowId, Values) + '_>;
 
     /// As for [`OperatorClass::query`].
     unsafe fn search(
         &self,
         keys: [&[ScanKeyData]; 2],
+        filter: Filter,
         candidates: Option<NonZeroU32>,
         table: Rc<Table>,
     ) -> Option<Searching>;
@@ -120,56 +145,62 @@ impl<C: OperatorClass> AnyIndex for Index<C, Buffers> {
         buckets::vacuum(self, is_dead).in_index(self.store.pages.index())
     }
 
-    unsafe fn insert(&self, writer: &mut Box<dyn Any>, row: RowId, value: Option<Datum>) -> usize {
+    unsafe fn insert(&self, writer: &mut Box<dyn Any>, row: RowId, values: Values) -> usize {
         if !writer.is::<Writer<C, Buffers>>() {
             *writer = Box::new(Writer::<C, Buffers>::default());
         }
         let writer: &mut Writer<C, Buffers> = writer.downcast_mut().expect("it was just checked");
         let (index, width) = (self.store.pages.index(), self.store.width());
         // SAFETY: the caller vouches for the value.
-        unsafe { with_nullable::<C>(index, width, value, |v| writer.insert(self, row, v)) }
-            .in_index(index);
+        unsafe {
+            with_row::<C>(index, width, values, |v, ranks| writer.insert(self, row, v, ranks))
+        }
+        .in_index(index);
         writer.bytes()
     }
 
-    unsafe fn checker(&self) -> Box<dyn Fn(RowId, Option<Datum>) + '_> {
+    unsafe fn checker(&self) -> Box<dyn Fn(RowId, Values) + '_> {
         let (index, width) = (self.store.pages.index(), self.store.width());
         let checker = Checker::new(self).in_index(index);
-        Box::new(move |row, value| {
+        Box::new(move |row, values| {
             // SAFETY: the caller vouches for the values.
-            unsafe { with_nullable::<C>(index, width, value, |v| checker.check(self, row, v)) }
-                .in_index(index);
+            unsafe {
+                with_row::<C>(index, width, values, |v, ranks| checker.check(self, row, v, ranks))
+            }
+            .in_index(index);
         })
     }
 
     unsafe fn search(
         &self,
         keys: [&[ScanKeyData]; 2],
+        filter: Filter,
         candidates: Option<NonZeroU32>,
         table: Rc<Table>,
     ) -> Option<Searching> {
         // SAFETY: the caller vouches for the keys.
         let query =
             Rc::new(unsafe { C::query(self.store.pages.index(), self.store.width(), keys) }?);
-        let last = C::verification(query.clone(), table, self.store.width());
-        let search = Search::new(self, &query, candidates, last).in_index(self.store.pages.index());
-        Some(Searching { search, query })
+        Some(Searching { search: search(self, (&query, filter), candidates, table), query })
     }
 }
 
 /// # Safety
 ///
-/// As for [`OperatorClass::with_value`].
-unsafe fn with_nullable<C: OperatorClass>(
+/// `values` must be those of the columns of `index`.
+unsafe fn with_row<C: OperatorClass>(
     index: Open,
     width: usize,
-    datum: Option<Datum>,
-    read: impl FnOnce(Option<&C::Value>) -> Result<()>,
+    values: Values,
+    read: impl FnOnce(Option<&C::Value>, &[Rank]) -> Result<()>,
 ) -> Result<()> {
-    match datum {
-        // SAFETY: the caller makes the same promise.
-        Some(datum) => unsafe { C::with_value(index, width, datum, |value| read(Some(value))) },
-        None => read(None),
+    // SAFETY: the caller makes the same promise.
+    unsafe {
+        let ranks = columns::ranks(index, values);
+        match values[0] {
+            Some(datum) => C::with_value(index, width, datum, |value| read(Some(value), &ranks)),
+            None => read(None, &ranks),
+        }
     }
 }
 
@@ -181,7 +212,8 @@ unsafe fn build<C: OperatorClass>(
     scan: TableScan,
     progress: &dyn Fn(u64),
 ) -> Buffers {
-    let (index, recipe, mut nonce) = (pages.index(), C::recipe(pages.index()), 0_u64);
+    let (index, columns) = (pages.index(), columns::count(pages.index()));
+    let (recipe, mut nonce) = (C::recipe(index), 0_u64);
     let width = recipe.settings().width as usize;
     // SAFETY: the index, the present memory context and the resource owner outlast the build.
     unsafe {
@@ -192,9 +224,10 @@ unsafe fn build<C: OperatorClass>(
             (pg_sys::maintenance_work_mem as usize * 1024, pg_sys::CurrentMemoryContext);
         let temporary = || PgMemoryContexts::For(context).switch_to(|_| TemporaryFile::new());
         let mut builder =
-            Builder::<C, _, _, _>::new(pages, recipe, nonce, memory, temporary).in_index(index);
-        scan(&mut |row, value| {
-            with_nullable::<C>(index, width, value, |value| builder.add(row, value))
+            Builder::<C, _, _, _>::new(pages, recipe, columns, nonce, memory, temporary)
+                .in_index(index);
+        scan(&mut |row, values| {
+            with_row::<C>(index, width, values, |value, ranks| builder.add(row, value, ranks))
                 .in_index(index);
         });
         builder.finish(progress).in_index(index).store.pages

@@ -1,9 +1,12 @@
 //! What the planner is told that a scan costs.
 
-use pgrx::pg_sys::{self, Cost, IndexPath, List, PlannerInfo, Selectivity};
+use pgrx::pg_sys::{
+    self, Cost, IndexClause, IndexOptInfo, IndexPath, List, Node, PlannerInfo, Selectivity,
+};
 
 use super::support;
 use crate::pg::guard::guard;
+use crate::pg::list::{self, pointers};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Work {
@@ -25,6 +28,10 @@ const DISTANCES_PER_ROW: f64 = 1.5;
 /// What that takes for each row of a `Screened` scan, in operators.
 const REFUTATION: f64 = 40.0;
 
+pub fn is_ours(index: &IndexOptInfo) -> bool {
+    index.amcostestimate.is_some_and(|own| own as usize == estimate as *const () as usize)
+}
+
 #[allow(clippy::too_many_arguments, reason = "the server's signature")]
 pub unsafe extern "C-unwind" fn estimate(
     root: *mut PlannerInfo,
@@ -44,9 +51,9 @@ pub unsafe extern "C-unwind" fn estimate(
             (*selectivity, *correlation, *pages) =
                 (generic.indexSelectivity, 0.0, generic.numIndexPages);
 
-            let conditions = pg_sys::get_quals_from_indexclauses((*path).indexclauses);
+            let conditions = conditions_on_graph(path);
             if conditions.is_null() && (*path).indexorderbys.is_null() {
-                // With no key the index can only be a slow way to read the whole table.
+                // With no key for the graph, the index can only be a slow way to read the whole table.
                 (*startup, *total) = (1e100, 1e100);
                 #[cfg(feature = "pg18")]
                 {
@@ -68,7 +75,16 @@ pub unsafe extern "C-unwind" fn estimate(
             let is_screened =
                 support::find(*index.opfamily, *index.opcintype).work == Work::Screened;
             if is_screened && (*path).indexorderbys.is_null() {
-                let signatures = f64::from(index.pages) * next_page_cost * all.sqrt();
+                // No bucket is skipped for its filter columns.
+                let (table, join) = ((*index.rel).relid as i32, pg_sys::JoinType::JOIN_INNER);
+                let read = pg_sys::clauselist_selectivity(
+                    root,
+                    conditions,
+                    table,
+                    join,
+                    std::ptr::null_mut(),
+                );
+                let signatures = f64::from(index.pages) * next_page_cost * read.max(all).sqrt();
                 let tests = index.tuples * all * (distance + pg_sys::cpu_index_tuple_cost);
                 *startup = generic.indexStartupCost + page_cost;
                 *total = *startup + (signatures + tests) / 2.0;
@@ -92,6 +108,22 @@ pub unsafe extern "C-unwind" fn estimate(
             *startup = generic.indexStartupCost + whole * (all * wanted).sqrt();
             *total = generic.indexStartupCost + whole * all.sqrt();
         })
+    }
+}
+
+/// The `RestrictInfo`s of the operators on the first column.
+///
+/// # Safety
+///
+/// `path` must be the planner's.
+unsafe fn conditions_on_graph(path: *mut IndexPath) -> *mut List {
+    // SAFETY: the caller makes the same promise.
+    unsafe {
+        let clauses = pointers::<IndexClause>((*path).indexclauses).filter(|&clause| {
+            let condition = (*(*clause).rinfo).clause.cast::<Node>();
+            (*clause).indexcol == 0 && !pgrx::is_a(condition, pg_sys::NodeTag::T_NullTest)
+        });
+        pg_sys::get_quals_from_indexclauses(list::of(clauses))
     }
 }
 

@@ -11,19 +11,18 @@ use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::OnceLock;
 
+use pgrx::PgMemoryContexts;
 use pgrx::pg_sys::NodeTag::*;
 use pgrx::pg_sys::{self, Node, PlanState, QueryDesc, Relation, ScanKey, ScanKeyData};
-use pgrx::{GucContext, GucRegistry, GucSetting, PgMemoryContexts};
 
-use super::hidden_rows::may_hide_rows;
-use super::scan;
+use super::columns::is_null_test;
+use super::scan::{self, key_slice};
 use crate::pg::guard::guard_cleanup;
-use crate::pg::setting;
+use crate::planner::{hooks_are_enabled, may_hide_rows};
 
 /// In operators. A dearer filter might cost more than the bounds and distances that it saves.
 const MOST_COST: f64 = 400.0;
 
-static ENABLED: GucSetting<bool> = GucSetting::<bool>::new(true);
 static EARLIER: OnceLock<pg_sys::ExecutorStart_hook_type> = OnceLock::new();
 
 // Not through pgrx, so that the errors of queries that are none of ours pass by untouched.
@@ -32,14 +31,6 @@ unsafe extern "C-unwind" {
 }
 
 pub fn install_hook() {
-    GucRegistry::define_bool_guc(
-        c"graphhash.enable_hooks",
-        c"Lets an index scan test the query's other conditions before it computes a distance.",
-        c"",
-        &ENABLED,
-        GucContext::Userset,
-        setting::EXPLAINED,
-    );
     // SAFETY: only the main thread touches the variable.
     EARLIER.get_or_init(|| unsafe { (&raw mut pg_sys::ExecutorStart_hook).replace(Some(start)) });
 }
@@ -91,7 +82,7 @@ unsafe extern "C-unwind" fn start(query: *mut QueryDesc, flags: c_int) {
     // SAFETY: the arguments are the executor's, and this frame has nothing for an error to skip.
     unsafe {
         EARLIER.get().copied().flatten().unwrap_or(standard_ExecutorStart)(query, flags);
-        if ENABLED.get() && flags & pg_sys::EXEC_FLAG_EXPLAIN_ONLY as c_int == 0 {
+        if hooks_are_enabled() && flags & pg_sys::EXEC_FLAG_EXPLAIN_ONLY as c_int == 0 {
             visit((*query).planstate, ptr::null_mut());
         }
     }
@@ -106,12 +97,13 @@ unsafe extern "C-unwind" fn visit(node: *mut PlanState, table_scan: *mut c_void)
             match (*node).type_ {
                 T_IndexScanState => {
                     let scan = &*node.cast::<pg_sys::IndexScanState>();
+                    let conditions = key_slice(scan.iss_ScanKeys, scan.iss_NumScanKeys);
+                    let has_conditions = !conditions.iter().all(is_null_test);
                     let first = match scan.iss_NumScanKeys {
                         0 => first_key(scan.iss_OrderByKeys, scan.iss_NumOrderByKeys),
                         count => first_key(scan.iss_ScanKeys, count),
                     };
-                    let (index, has_conditions) = (scan.iss_RelationDesc, scan.iss_NumScanKeys > 0);
-                    attach(index, node, has_conditions, first);
+                    attach(scan.iss_RelationDesc, node, has_conditions, first);
                 }
                 T_BitmapIndexScanState if !table_scan.is_null() => {
                     let scan = &*node.cast::<pg_sys::BitmapIndexScanState>();

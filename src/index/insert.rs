@@ -9,7 +9,7 @@ use pgrx::pg_sys::{self, Datum, IndexInfo, ItemPointer, Relation};
 use super::support;
 use crate::pg::buffer::{Buffers, Purpose};
 use crate::pg::guard::guard;
-use crate::pg::heap::row_id;
+use crate::pg::heap::{index_values, row_id};
 use crate::pg::relation::{File, file_of};
 
 /// The most writers that a backend remembers, and the memory for all but the latest.
@@ -29,20 +29,20 @@ thread_local! {
 #[allow(clippy::too_many_arguments, reason = "the server's signature")]
 pub unsafe extern "C-unwind" fn insert(
     relation: Relation,
-    value: *mut Datum,
-    is_null: *mut bool,
+    values: *mut Datum,
+    are_null: *mut bool,
     row: ItemPointer,
     _table: Relation,
     _check_unique: pg_sys::IndexUniqueCheck::Type,
     _unchanged: bool,
     _info: *mut IndexInfo,
 ) -> bool {
-    // SAFETY: the server holds the index open, and passes one value and its row.
+    // SAFETY: the server holds the index open, and passes a row and its values.
     unsafe {
         guard(|| {
             let index = support::open(Buffers::new(relation, Purpose::Query));
-            let (row, value) = (row_id(*row), (!*is_null).then(|| *value));
-            with_writer(file_of(relation), |writer| index.insert(writer, row, value));
+            let (row, values) = (row_id(*row), index_values(relation, values, are_null));
+            with_writer(file_of(relation), |writer| index.insert(writer, row, &values));
         })
     }
     false

@@ -55,8 +55,8 @@ fn graphhash_check(index: Oid) -> i64 {
                 let info = pg_sys::BuildIndexInfo(relation);
                 // So the scan reads the rows of one snapshot, which it has taken by its first row.
                 (*info).ii_Concurrent = true;
-                heap::scan_for_index(table, relation, info, false, &mut |row, value| {
-                    checker.get_or_insert_with(read_index)(row, value);
+                heap::scan_for_index(table, relation, info, false, &mut |row, values| {
+                    checker.get_or_insert_with(read_index)(row, values);
                     checked += 1;
                 });
             });

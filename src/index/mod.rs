@@ -2,18 +2,19 @@
 
 mod build;
 mod class;
+mod columns;
 mod cost;
 mod counters;
 mod error;
 mod filter;
 mod graphs;
-mod hidden_rows;
 mod insert;
 mod inspect;
 mod known;
 mod matrices;
 mod options;
 mod ownership;
+mod prefilter;
 mod recall;
 mod scan;
 mod support;
@@ -25,11 +26,11 @@ use std::ffi::c_char;
 use pgrx::pg_sys::{self, Datum, IndexAmRoutine};
 use pgrx::{AllocatedByRust, PgBox};
 
+pub use self::cost::is_ours;
 pub use self::filter::install_hook as install_filter_hook;
-pub use self::hidden_rows::install_hook;
 pub use self::known::Known;
 pub use self::options::define_options;
-pub use self::scan::define_setting;
+pub use self::scan::{candidates, define_setting};
 use crate::pg::fmgr::{NoArguments, export};
 
 export!(graphhash_handler);
@@ -41,7 +42,10 @@ fn graphhash_handler(_: NoArguments) -> Datum {
     };
     am.amsupport = support::SUPPORT_FUNCTION;
     am.amcanorderbyop = true;
+    am.amcanmulticol = true;
     am.amoptionalkey = true;
+    am.amsearcharray = true;
+    am.amsearchnulls = true;
     am.amparallelvacuumoptions = pg_sys::VACUUM_OPTION_PARALLEL_BULKDEL as u8;
 
     am.amoptions = Some(options::parse);
@@ -74,7 +78,7 @@ unsafe extern "C-unwind" fn property(
     let is_ours = column > 0 && property == pg_sys::IndexAMProperty::AMPROP_DISTANCE_ORDERABLE;
     if is_ours {
         // SAFETY: the server passes a place for the answer.
-        unsafe { *answer = true };
+        unsafe { *answer = column == 1 };
     }
     is_ours
 }

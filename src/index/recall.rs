@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use buckets::scheme::structure::{self, LabelGraph};
 use buckets::scheme::{NodeMatrix, matrix};
-use buckets::{Index, Search};
+use buckets::store::Filter;
 use labelgraph::Graph;
 use matching::edit::{self, Goal};
 use pgrx::PgSqlErrorCode::{ERRCODE_INVALID_PARAMETER_VALUE, ERRCODE_WRONG_OBJECT_TYPE};
 use pgrx::pg_sys::{self, Oid};
 
-use super::class::OperatorClass;
+use super::class::{self, OperatorClass};
 use super::error::InIndex;
 use super::matrices::goal;
 use super::ownership::{as_owner_of, with_own_index};
@@ -58,13 +58,13 @@ fn recall<C: OperatorClass>(
         as_owner_of(table, || {
             let snapshot = pg_sys::GetActiveSnapshot();
             let table = Rc::new(Table::new(relation, snapshot));
-            let index = Index::<C, _>::open(Buffers::for_search(relation, snapshot));
+            let index = class::open::<C>(Buffers::for_search(relation, snapshot));
             let (index, name) = (index.in_index(table.index), table.index);
             let width = index.store.width();
             let query = Rc::new(query(name, width));
             let distances = [None, candidates()].map(|candidates| {
-                let last = C::verification(query.clone(), table.clone(), width);
-                let mut search = Search::new(&index, &query, candidates, last).in_index(name);
+                let mut search =
+                    class::search(&index, (&query, Filter::default()), candidates, table.clone());
                 let rows = std::iter::from_fn(|| search.next(&index.store).in_index(name));
                 memory::collect(
                     rows.take(k as usize).map_while(|row| row.distances.first().copied()),

@@ -1,7 +1,8 @@
 //! Index scans: the executor's side of a search.
 //!
-//! Rows come in their final order and satisfy every key, so the executor rechecks nothing. No index
-//! page stays pinned: under an MVCC snapshot, a row that takes a vacuumed row's place is invisible.
+//! Rows come in their final order and satisfy every key, unless a filter column's ranks cannot tell.
+//! No index page stays pinned:
+//! under an MVCC snapshot, a row that takes a vacuumed row's place is invisible.
 //! An index-only scan has no key, and its rows have been seen in the table, so none can be vacuumed.
 
 use std::num::NonZeroU32;
@@ -14,18 +15,21 @@ use pgrx::pg_sys::{self, Datum, IndexScanDesc, IndexScanDescData, Relation, Scan
 use pgrx::{GucContext, GucRegistry, GucSetting, PgMemoryContexts};
 
 use super::class::{AnyIndex, Searching};
+use super::columns::Keys;
 use super::counters::Tally;
 use super::error::InIndex;
 use super::filter::Filter;
 use super::known::Known;
 use super::support;
 use super::table::Table;
+use crate::pg::array::elements;
 use crate::pg::buffer::Buffers;
 use crate::pg::error::Error;
 use crate::pg::guard::{guard, guard_cleanup};
 use crate::pg::heap::item_pointer;
 use crate::pg::relation::{self, Event};
 use crate::pg::setting;
+use crate::pg::toast::Detoasted;
 
 static CANDIDATES: GucSetting<i32> = GucSetting::<i32>::new(0);
 
@@ -131,11 +135,7 @@ pub unsafe extern "C-unwind" fn fill_bitmap(
 ) -> i64 {
     // SAFETY: the descriptor is from `begin`, and the executor has given it its snapshot.
     unsafe {
-        guard(|| {
-            let scan = &mut *(*descriptor).opaque.cast::<Scan>();
-            let rows = iter::from_fn(|| scan.next(&mut *descriptor));
-            rows.map(|mut row| pg_sys::tbm_add_tuples(bitmap, &mut row, 1, false)).count() as i64
-        })
+        guard(|| (*(*descriptor).opaque.cast::<Scan>()).fill_bitmap(&mut *descriptor, bitmap))
     }
 }
 
@@ -153,6 +153,43 @@ pub unsafe extern "C-unwind" fn end(descriptor: IndexScanDesc) {
 }
 
 impl Scan {
+    /// Makes a search for each element of an array of graphs. Returns the rows found.
+    ///
+    /// # Safety
+    ///
+    /// `descriptor` must be this scan's, with its keys and its snapshot.
+    unsafe fn fill_bitmap(
+        &mut self,
+        descriptor: &mut IndexScanDescData,
+        bitmap: *mut pg_sys::TIDBitmap,
+    ) -> i64 {
+        let (array, null) = (pg_sys::SK_SEARCHARRAY as i32, pg_sys::SK_ISNULL as i32);
+        let is_array =
+            |key: &ScanKeyData| key.sk_attno == 1 && key.sk_flags & (array | null) == array;
+        let mut found = 0;
+        // SAFETY: the keys are the scan's own copies, and each is put back as it was.
+        unsafe {
+            if let Some(at) =
+                key_slice(descriptor.keyData, descriptor.numberOfKeys).iter().position(is_array)
+            {
+                let key = descriptor.keyData.add(at);
+                let whole = *key;
+                for element in elements(&Detoasted::new(whole.sk_argument)).flatten() {
+                    ((*key).sk_flags, (*key).sk_argument) = (whole.sk_flags & !array, element);
+                    found += self.fill_bitmap(descriptor, bitmap);
+                }
+                *key = whole;
+                return found;
+            }
+            self.progress = Progress::Unstarted;
+            while let Some(mut row) = self.next(descriptor) {
+                pg_sys::tbm_add_tuples(bitmap, &mut row, 1, descriptor.xs_recheck);
+                found += 1;
+            }
+        }
+        found
+    }
+
     /// # Safety
     ///
     /// `descriptor` must be this scan's, with its keys and its snapshot.
@@ -204,7 +241,6 @@ impl Scan {
             if let Some(instrument) = descriptor.instrument.as_mut() {
                 instrument.nsearches += 1;
             }
-            (descriptor.xs_recheck, descriptor.xs_recheckorderby) = (false, false);
             let snapshot = descriptor.xs_snapshot;
             let (index, table) = self.opened.get_or_insert_with(|| {
                 let index = support::open(Buffers::for_search(relation, snapshot));
@@ -218,7 +254,10 @@ impl Scan {
             let conditions = key_slice(descriptor.keyData, descriptor.numberOfKeys);
             let orders = key_slice(descriptor.orderByData, descriptor.numberOfOrderBys);
             table.set_filter(conditions.first().or(orders.first()).and_then(|key| Filter::of(key)));
-            let search = index.search([conditions, orders], candidates(), table.clone());
+            let search = Keys::divide(conditions).and_then(|keys| {
+                (descriptor.xs_recheck, descriptor.xs_recheckorderby) = (keys.needs_recheck, false);
+                index.search([&keys.of_graph, orders], keys.filter, candidates(), table.clone())
+            });
             self.progress = search.map(Box::new).map_or(Progress::Finished, Progress::Searching);
         }
     }
@@ -227,7 +266,7 @@ impl Scan {
 /// # Safety
 ///
 /// `keys` must point to `count` keys, if there are any.
-unsafe fn key_slice<'a>(keys: ScanKey, count: i32) -> &'a [ScanKeyData] {
+pub unsafe fn key_slice<'a>(keys: ScanKey, count: i32) -> &'a [ScanKeyData] {
     if count == 0 {
         return &[];
     }
@@ -235,19 +274,23 @@ unsafe fn key_slice<'a>(keys: ScanKey, count: i32) -> &'a [ScanKeyData] {
     unsafe { slice::from_raw_parts(keys, count as usize) }
 }
 
-/// `count(*)` is an index-only scan even here, and wants an index tuple whose value it never reads.
+/// `count(*)` is an index-only scan even here, and wants an index tuple whose values it never reads.
 ///
 /// # Safety
 ///
 /// The current memory context must be the descriptor's.
 unsafe fn prepare_index_tuple(descriptor: &mut IndexScanDescData) {
     if descriptor.xs_want_itup {
-        // SAFETY: the index has one column.
+        const COLUMNS: usize = pg_sys::INDEX_MAX_KEYS as usize;
+        // SAFETY: no index has more columns.
         unsafe {
             descriptor.xs_itupdesc = (*descriptor.indexRelation).rd_att;
-            let (mut value, mut is_null) = (Datum::null(), true);
-            descriptor.xs_itup =
-                pg_sys::index_form_tuple(descriptor.xs_itupdesc, &raw mut value, &raw mut is_null);
+            let (mut values, mut nulls) = ([Datum::null(); COLUMNS], [true; COLUMNS]);
+            descriptor.xs_itup = pg_sys::index_form_tuple(
+                descriptor.xs_itupdesc,
+                values.as_mut_ptr(),
+                nulls.as_mut_ptr(),
+            );
         }
     }
 }

@@ -4,6 +4,7 @@ use pgrx::Spi;
 use pgrx::pg_sys::{self, Oid};
 
 use super::class::{AnyIndex, Support};
+use super::columns::Scalar;
 use super::error::InIndex;
 use super::matrices;
 use crate::pg::buffer::Buffers;
@@ -45,9 +46,24 @@ pub unsafe extern "C-unwind" fn validate(class: Oid) -> bool {
                    JOIN pg_catalog.pg_operator ON pg_operator.oid OPERATOR(pg_catalog.=) amopopr
                    JOIN pg_catalog.pg_type ON pg_type.oid OPERATOR(pg_catalog.=) oprright
                    WHERE pg_opclass.oid OPERATOR(pg_catalog.=) $1";
+    // Those of a filter column must each be a btree's, under the same number.
+    let as_in_btrees = "SELECT pg_catalog.bool_and(EXISTS (
+                            SELECT FROM pg_catalog.pg_amop AS btree
+                            WHERE btree.amopmethod OPERATOR(pg_catalog.=) 403
+                              AND btree.amopopr OPERATOR(pg_catalog.=) own.amopopr
+                              AND btree.amopstrategy OPERATOR(pg_catalog.=) own.amopstrategy))
+                        FROM pg_catalog.pg_opclass
+                        JOIN pg_catalog.pg_amop AS own ON amopfamily OPERATOR(pg_catalog.=) opcfamily
+                        WHERE pg_opclass.oid OPERATOR(pg_catalog.=) $1";
     // SAFETY: the server is the caller, and the rest only reads the catalog.
     unsafe {
         guard(|| {
+            if Scalar::of(pg_sys::get_opclass_input_type(class)).is_some() {
+                let found = Spi::connect(|spi| {
+                    spi.select(as_in_btrees, None, &[class.into()])?.first().get_one()
+                });
+                return found == Ok(Some(true));
+            }
             let support =
                 find(pg_sys::get_opclass_family(class), pg_sys::get_opclass_input_type(class));
             let found =

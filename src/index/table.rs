@@ -20,6 +20,7 @@ pub struct Table {
     filter: Cell<Option<Filter>>,
     /// What the filter has said of each row, since it may be volatile or dear.
     verdicts: RefCell<HashMap<RowId, bool, foldhash::fast::RandomState>>,
+    rejected: Cell<u64>,
     /// The work done since it was last taken.
     pub work: RefCell<Verified>,
 }
@@ -31,14 +32,26 @@ impl Table {
     pub unsafe fn new(index: Relation, snapshot: Snapshot) -> Self {
         // SAFETY: the caller makes the same promises.
         let (index, fetcher) = unsafe { (Open::new(index), Fetcher::new(index).into()) };
-        let (filter, verdicts, work) = Default::default();
-        Self { index, fetcher, snapshot, filter, verdicts, work }
+        let (filter, verdicts, rejected, work) = Default::default();
+        Self { index, fetcher, snapshot, filter, verdicts, rejected, work }
     }
 
     /// For a new search.
     pub fn set_filter(&self, filter: Option<Filter>) {
         self.filter.set(filter);
         self.verdicts.take();
+        self.rejected.take();
+    }
+
+    /// How many rows a cheap filter has passed, and how many it has rejected.
+    pub fn verdicts_so_far(&self) -> (u64, u64) {
+        let rejected = self.rejected.get();
+        match self.filter.get() {
+            Some(Filter { is_dear: false, .. }) => {
+                (self.verdicts.borrow().len() as u64 - rejected, rejected)
+            }
+            _ => (0, 0),
+        }
     }
 
     /// Whether the snapshot sees a row, and it passes the filter if that is cheap.
@@ -67,7 +80,11 @@ impl Table {
             fetcher.find(row, self.snapshot)
                 && filter.is_none_or(|filter| {
                     let verdict = verdicts.make_room(1).entry(row);
-                    *verdict.or_insert_with(|| filter.passes(fetcher.slot()))
+                    *verdict.or_insert_with(|| {
+                        let passes = filter.passes(fetcher.slot());
+                        self.rejected.update(|rows| rows + u64::from(!passes));
+                        passes
+                    })
                 })
         }
     }

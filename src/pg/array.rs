@@ -35,17 +35,24 @@ pub fn number_array<T: Number>(lengths: &[usize], values: &[T]) -> Datum {
 ///
 /// # Safety
 ///
-/// `array` must be an array.
+/// `array` must be an array, and the current memory context must outlive the result.
 pub unsafe fn elements<'a>(array: &'a Detoasted) -> impl Iterator<Item = Option<Datum>> + 'a {
+    struct Owned(pg_sys::ArrayIterator);
+    impl Drop for Owned {
+        fn drop(&mut self) {
+            // SAFETY: it is ours, and its memory context is still there.
+            unsafe { pg_sys::array_free_iterator(self.0) };
+        }
+    }
     // SAFETY: the iterator is in the current memory context, and reads no slices.
-    let iterator = unsafe {
+    let iterator = Owned(unsafe {
         pg_sys::array_create_iterator(array.datum().cast_mut_ptr(), 0, std::ptr::null_mut())
-    };
+    });
     std::iter::from_fn(move || {
         check_for_interrupts();
-        let (mut value, mut is_null) = (Datum::null(), false);
+        let (iterator, mut value, mut is_null) = (&iterator, Datum::null(), false);
         // SAFETY: the array is borrowed for as long as this is used.
-        unsafe { pg_sys::array_iterate(iterator, &mut value, &mut is_null) }
+        unsafe { pg_sys::array_iterate(iterator.0, &mut value, &mut is_null) }
             .then(|| (!is_null).then_some(value))
     })
 }

@@ -1,4 +1,4 @@
-//! Reading the values of a one-column index from its table.
+//! Reading the values of an index from its table.
 
 use std::ffi::c_void;
 use std::ptr;
@@ -21,7 +21,22 @@ pub fn item_pointer(RowId([bi_hi, bi_lo, ip_posid]): RowId) -> ItemPointerData {
     ItemPointerData { ip_blkid: pg_sys::BlockIdData { bi_hi, bi_lo }, ip_posid }
 }
 
-/// Visits each row that belongs in an index, with its value. Returns the table's row count.
+/// # Safety
+///
+/// The arrays must have an item for each column of the open `index`.
+pub unsafe fn index_values(
+    index: Relation,
+    values: *mut Datum,
+    are_null: *mut bool,
+) -> Vec<Option<Datum>> {
+    // SAFETY: the caller makes the same promise.
+    unsafe {
+        let columns = 0..(*(*index).rd_index).indnatts as usize;
+        columns.map(|at| (!*are_null.add(at)).then(|| *values.add(at))).collect()
+    }
+}
+
+/// Visits each row that belongs in an index, with its values. Returns the table's row count.
 ///
 /// # Safety
 ///
@@ -31,21 +46,21 @@ pub unsafe fn scan_for_index(
     index: Relation,
     info: *mut IndexInfo,
     report_progress: bool,
-    mut visit: &mut dyn FnMut(RowId, Option<Datum>),
+    mut visit: &mut dyn FnMut(RowId, &[Option<Datum>]),
 ) -> f64 {
     unsafe extern "C-unwind" fn callback(
-        _index: Relation,
+        index: Relation,
         pointer: ItemPointer,
-        value: *mut Datum,
-        is_null: *mut bool,
+        values: *mut Datum,
+        are_null: *mut bool,
         _is_alive: bool,
         visit: *mut c_void,
     ) {
-        // SAFETY: the server passes one value, and the state that it was given below.
+        // SAFETY: the server passes the index's values, and the state that it was given below.
         unsafe {
             guard(|| {
-                let visit = &mut *visit.cast::<&mut dyn FnMut(RowId, Option<Datum>)>();
-                visit(row_id(*pointer), (!*is_null).then(|| *value));
+                let visit = &mut *visit.cast::<&mut dyn FnMut(RowId, &[Option<Datum>])>();
+                visit(row_id(*pointer), &index_values(index, values, are_null));
             })
         }
     }
@@ -103,16 +118,12 @@ impl Fetcher {
                 (pg_sys::table_slot_create(table, ptr::null_mut()), pg_sys::CreateExecutorState());
             (*pg_sys::MakePerTupleExprContext(state)).ecxt_scantuple = slot;
             let fetch = pg_sys::ffi::pg_guard_ffi_boundary(|| begin(table));
-            Self {
-                table,
-                index,
-                known_blocks: 0,
-                methods,
-                fetch,
-                slot,
-                info: pg_sys::BuildIndexInfo(index),
-                state,
-            }
+            // A filter column's expression is never run: the query may not have named it.
+            let info = pg_sys::BuildIndexInfo(index);
+            let expressions = ((*info).ii_IndexAttrNumbers[0] == 0).into();
+            (*info).ii_Expressions = pg_sys::list_truncate((*info).ii_Expressions, expressions);
+            (*info).ii_NumIndexAttrs = 1;
+            Self { table, index, known_blocks: 0, methods, fetch, slot, info, state }
         }
     }
 
@@ -146,7 +157,7 @@ impl Fetcher {
         }
     }
 
-    /// Passes the indexed value of the current row to `read`. That runs the index's expression, so
+    /// Passes the first column's value of the current row to `read`. That runs the index's expression, so
     /// it is only for a query that names it: no other has had its rights to the columns checked.
     ///
     /// # Safety

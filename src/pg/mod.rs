@@ -15,6 +15,7 @@ pub mod heap;
 pub mod huge_vec;
 pub mod jsonb;
 pub mod list;
+pub mod node;
 mod old_snapshot;
 pub mod order;
 mod pool;

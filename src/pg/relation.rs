@@ -36,6 +36,29 @@ impl Open {
         // SAFETY: the relation is open.
         unsafe { name_of(self.0) }
     }
+
+    /// The input type of each operator class, if it is an index.
+    pub fn column_types(&self) -> &[Oid] {
+        // SAFETY: the relation is open.
+        unsafe { self.for_each_column((*self.0).rd_opcintype) }
+    }
+
+    /// The collation of each column, if it is an index.
+    pub fn collations(&self) -> &[Oid] {
+        // SAFETY: the relation is open.
+        unsafe { self.for_each_column((*self.0).rd_indcollation) }
+    }
+
+    /// # Safety
+    ///
+    /// `array` must be one of the relation's own, for its key columns.
+    unsafe fn for_each_column(&self, array: *const Oid) -> &[Oid] {
+        // SAFETY: an open index keeps those arrays.
+        unsafe {
+            let index = (*self.0).rd_index.as_ref();
+            index.map_or(&[], |index| std::slice::from_raw_parts(array, index.indnkeyatts as usize))
+        }
+    }
 }
 
 /// The tablespace and the number of a relation's file.

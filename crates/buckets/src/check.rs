@@ -11,7 +11,7 @@ use crate::page::{Block, Kind, Pages, Place};
 use crate::row::RowId;
 use crate::scheme::{AnyCoder, Class, Index, Projection};
 use crate::sort::sort;
-use crate::store::{DirectoryScan, Downlink, Entries, Entry, Region, Word};
+use crate::store::{DirectoryScan, Downlink, Entries, Entry, Filter, Rank, Region, Word};
 
 /// What an index holds. Dead rows count until they are vacuumed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,7 +46,7 @@ impl Shape {
         for bucket in buckets {
             store.pages.pause();
             shape.buckets += 1;
-            store.read_bucket(bucket, |_, page| shape.rows += index.rows(page))?;
+            store.read_bucket(bucket, Filter::NONE, |_, page| shape.rows += index.rows(page))?;
         }
         Ok(shape)
     }
@@ -72,8 +72,8 @@ pub struct Checker<C: Class, P> {
     coder: AnyCoder<P, C::Value>,
 }
 
-fn checksum(tag: Word, key: &[u8], payload: &[u8], is_null: bool) -> u32 {
-    FixedState::default().hash_one((tag, key, payload, is_null)) as u32
+fn checksum(tag: Word, key: &[u8], ranks: &[Rank], payload: &[u8], is_null: bool) -> u32 {
+    FixedState::default().hash_one((tag, key, ranks, payload, is_null)) as u32
 }
 
 impl<C: Class, P: Pages> Checker<C, P> {
@@ -87,7 +87,7 @@ impl<C: Class, P: Pages> Checker<C, P> {
         while let Some((bucket, region)) = waiting.pop() {
             store.pages.pause();
             let (mut entries, mut blocks) = (Entries::default(), Vec::new());
-            let count = store.read_bucket(bucket, |block, page| {
+            let count = store.read_bucket(bucket, Filter::NONE, |block, page| {
                 page.for_each(|entry| entries.push(entry));
                 blocks.resize(entries.len(), block);
             })?;
@@ -97,9 +97,9 @@ impl<C: Class, P: Pages> Checker<C, P> {
             }
             let is_issued = bucket.id < store.next_bucket_id()?;
             ensure(is_issued, bucket.slot.block, "a bucket's id was never issued")?;
-            for (Entry { header, key, .. }, block) in entries.iter().zip(blocks) {
+            for (Entry { header, key, ranks, .. }, block) in entries.iter().zip(blocks) {
                 let sum = |payload: &[u8]| {
-                    checksum(header.tag, key, payload, header.payload == Place::NULL)
+                    checksum(header.tag, key, ranks, payload, header.payload == Place::NULL)
                 };
                 let checksum =
                     store.read_payload(header.row, header.payload, sum)?.unwrap_or(sum(&[]));
@@ -113,7 +113,13 @@ impl<C: Class, P: Pages> Checker<C, P> {
     }
 
     /// Checks one row of the snapshot. A split may have left an entry twice; both must be right.
-    pub fn check(&self, index: &Index<C, P>, row: RowId, value: Option<&C::Value>) -> Result<()> {
+    pub fn check(
+        &self,
+        index: &Index<C, P>,
+        row: RowId,
+        value: Option<&C::Value>,
+        ranks: &[Rank],
+    ) -> Result<()> {
         let Index { store, scheme } = index;
         let Projection { tag, keys, payload } = scheme.project(value);
         let require =
@@ -129,7 +135,7 @@ impl<C: Class, P: Pages> Checker<C, P> {
         for key in keys.chunks_exact(store.geometry.key_bytes) {
             let found = tables.next().filter(|found| found[0].table == scheme.table(key));
             require(found.is_some(), "there is no entry")?;
-            let expected = checksum(tag, key, &payload, value.is_none());
+            let expected = checksum(tag, key, ranks, &payload, value.is_none());
             for summary in found.unwrap_or_default() {
                 require(summary.checksum == expected, "the key or the payload is wrong")?;
                 let region = &self.regions[summary.bucket as usize];

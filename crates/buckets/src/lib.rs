@@ -32,5 +32,5 @@ pub use error::{Error, Result};
 pub use page::{Block, Page, Pages};
 pub use row::RowId;
 pub use scheme::Index;
-pub use search::{Ranked, Search};
+pub use search::{Ranked, Search, TableStages};
 pub use write::{Builder, Vacuumed, Writer, vacuum};

@@ -3,7 +3,7 @@
 use super::traits::{Class, SchemeOf};
 use crate::error::{Error, Result};
 use crate::page::Pages;
-use crate::store::{Entry, Settings, Store};
+use crate::store::{Entry, Geometry, Settings, Store};
 
 /// An open index of the class `C`.
 pub struct Index<C: Class, P> {
@@ -16,16 +16,18 @@ fn scheme<C: Class, P: Pages>(settings: &Settings) -> Result<SchemeOf<C, P>> {
 }
 
 impl<C: Class, P: Pages> Index<C, P> {
-    pub fn open(pages: P) -> Result<Self> {
-        let meta = Store::read_meta(&pages, C::ID)?;
+    /// `columns` is the number of filter columns that it should have.
+    pub fn open(pages: P, columns: usize) -> Result<Self> {
+        let meta = Store::read_meta(&pages, C::ID, columns)?;
         let scheme = scheme::<C, P>(&meta.settings())?;
         Ok(Self { store: Store::new(pages, meta, scheme.geometry()), scheme })
     }
 
     /// Starts an index in empty storage. It is whole once it has been [settled](Self::settle).
-    pub(crate) fn create(pages: P, settings: Settings, nonce: u64) -> Result<Self> {
+    pub(crate) fn create(pages: P, settings: Settings, columns: usize, nonce: u64) -> Result<Self> {
         let scheme = scheme::<C, P>(&settings)?;
-        Ok(Self { store: Store::create(pages, C::ID, scheme.geometry(), nonce)?, scheme })
+        let geometry = Geometry { columns, ..scheme.geometry() };
+        Ok(Self { store: Store::create(pages, C::ID, geometry, nonce)?, scheme })
     }
 
     /// Gives its final settings to an index that has no bucket yet.

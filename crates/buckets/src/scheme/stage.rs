@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::page::{Block, Place};
 use crate::row::RowId;
-use crate::store::{Entry, Store};
+use crate::store::{Entry, Filter, Store};
 
 /// The steps that need only the index. Those that need the table follow them.
 pub struct Cascade<P> {
@@ -37,10 +37,12 @@ pub trait Source<P> {
     /// No row that it would yet find for that allowance has a lower bound. Infinite if there is none.
     fn floor(&self, allowed: u64) -> f64;
 
-    /// Does a little work, and passes on any rows found, with their bounds. A row may come twice.
+    /// Does a little work, and passes on any rows found that pass `filter`, with their bounds. A
+    /// row may come twice.
     fn advance(
         &mut self,
         store: &Store<P>,
+        filter: &Filter,
         allowed: u64,
         found: &mut dyn FnMut(f64, Candidate),
     ) -> Result<()>;

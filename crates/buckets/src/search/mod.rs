@@ -20,7 +20,7 @@ use crate::row::RowId;
 use crate::scheme::{
     Answer, Candidate, Cascade, Class, Demand, Index, Progress, Queue, Source, Stage,
 };
-use crate::store::Store;
+use crate::store::{Filter, Store};
 
 /// The moves that earlier steps may make to gather a batch, for each row that it should have.
 const PATIENCE: usize = 64;
@@ -41,9 +41,17 @@ impl<P> Step<'_, P> {
     }
 }
 
+/// The stages that need the table, which go before and after the scheme's own.
+pub struct TableStages<'a, P> {
+    pub first: Vec<Box<dyn Stage<P> + 'a>>,
+    /// The last of all must want every row.
+    pub last: Vec<Box<dyn Stage<P> + 'a>>,
+}
+
 /// A search in progress. It holds no page between calls.
 pub struct Search<'a, P> {
     source: Box<dyn Source<P>>,
+    filter: Filter,
     steps: Vec<Step<'a, P>>,
     results: Results,
     /// The rows whose value is NULL, if they are wanted.
@@ -60,25 +68,27 @@ pub struct Search<'a, P> {
 impl<'a, P: Pages> Search<'a, P> {
     /// Starts a search for the rows that the index has now. It may also find later ones.
     ///
-    /// The `last` stages follow the scheme's own, and the last of all must want every row. With
-    /// `candidates` the order is relaxed: about so many rows reach it ahead of each one returned.
-    /// The same rows come in the end, once each.
+    /// With `candidates` the order is relaxed: about so many rows reach the last stage ahead of
+    /// each one returned. The same rows come in the end, once each.
     pub fn new<C: Class>(
         index: &Index<C, P>,
         query: &C::Query,
+        filter: Filter,
         candidates: Option<NonZeroU32>,
-        last: Vec<Box<dyn Stage<P> + 'a>>,
+        TableStages { first, last }: TableStages<'a, P>,
     ) -> Result<Self>
     where
         P: 'a,
     {
         let Cascade { source, stages, unit, wants_nulls } =
             index.scheme.cascade(&index.store, query, candidates.is_none())?;
-        let stages = stages.into_iter().map(|stage| stage as Box<dyn Stage<P> + 'a>).chain(last);
+        let stages = stages.into_iter().map(|stage| stage as Box<dyn Stage<P> + 'a>);
+        let stages = first.into_iter().chain(stages).chain(last);
         let step =
             |stage| Step { stage, waiting: Queue::default(), demand: None, taken: 0, waited: 0 };
         Ok(Self {
             source,
+            filter,
             steps: stages.map(step).collect(),
             results: Results::default(),
             nulls: wants_nulls.then(Vec::new),
@@ -153,11 +163,16 @@ impl<'a, P: Pages> Search<'a, P> {
 
     fn read_source(&mut self, store: &Store<P>) -> Result<()> {
         let (first, nulls) = (queue_from(&mut self.steps, 0), &mut self.nulls);
-        self.source.advance(store, self.allowed, &mut |bound, candidate| match nulls {
-            _ if candidate.payload != Place::NULL => first.push(bound, candidate),
-            Some(nulls) => nulls.make_room(1).push(candidate),
-            None => {}
-        })
+        self.source.advance(
+            store,
+            &self.filter,
+            self.allowed,
+            &mut |bound, candidate| match nulls {
+                _ if candidate.payload != Place::NULL => first.push(bound, candidate),
+                Some(nulls) => nulls.make_room(1).push(candidate),
+                None => {}
+            },
+        )
     }
 
     fn run(&mut self, store: &Store<P>, at: usize) -> Result<()> {

@@ -4,6 +4,7 @@
 
 use super::directory::{Bucket, NewDownlink, Region};
 use super::entries::{self, Entries, Entry, OnPage};
+use super::filter::Filter;
 use super::open::{CHAIN_LIMIT, ID_LIMIT, Store};
 use crate::error::{Result, ensure};
 use crate::page::{BODY_BYTES, Block, Kind, NO_BLOCK, Page, Pages, space};
@@ -41,11 +42,12 @@ impl<P: Pages> Store<P> {
         self.pages.prefetch_page(bucket.head);
     }
 
-    /// Visits a bucket page by page, and returns how many entries it has. Returns `None`, perhaps
-    /// after some, if it is gone.
+    /// Visits the entries of a bucket that pass `filter`, page by page, and returns how many do.
+    /// Returns `None`, perhaps after some, if it is gone.
     pub fn read_bucket(
         &self,
         bucket: Bucket,
+        filter: &Filter,
         mut visit: impl FnMut(Block, &mut OnPage),
     ) -> Result<Option<u64>> {
         let (mut block, mut position, mut count) = (bucket.head, 0, 0);
@@ -55,10 +57,10 @@ impl<P: Pages> Store<P> {
                 return Ok(None);
             }
             self.pages.prefetch_page(page.next);
-            let mut entries = OnPage::new(&page, self.geometry);
-            count += u64::from(entries.left);
+            let mut entries = OnPage::new(&page, self.geometry).filtered(filter);
             visit(block, &mut entries);
             entries.finish(block)?;
+            count += u64::from(page.count - entries.rejected);
             if page.next == NO_BLOCK {
                 return Ok(Some(count));
             }

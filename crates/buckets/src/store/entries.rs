@@ -1,12 +1,13 @@
 //! A row's entry, and lists of entries on a page and in memory.
 //!
-//! From the start of a bucket page's body, each entry has a [`Header`] and its words. From the end,
-//! each has its key, aligned for vector loads. A search reads the first part straight through, and
-//! little of the second.
+//! From the start of a bucket page's body, each entry has a [`Header`], its ranks and its words. From
+//! the end, each has its key, aligned for vector loads. A search reads the first part straight
+//! through, and little of the second.
 
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice, from_bytes};
 use memory::MakeRoom;
 
+use super::filter::{Filter, Rank};
 use crate::error::{Result, ensure};
 use crate::page::{BODY_BYTES, Block, Page, Place};
 use crate::row::RowId;
@@ -24,18 +25,23 @@ pub struct Geometry {
     pub region_bytes: usize,
     /// 0 if it has no centroids.
     pub centroid_bytes: usize,
+    /// The index's filter columns. A scheme leaves this 0, and the store sets it.
+    pub columns: usize,
 }
 
 impl Geometry {
     /// The room that an entry takes, on a page or in memory.
     pub fn entry_bytes(self, words: usize) -> usize {
-        size_of::<Header>() + words * size_of::<Word>() + self.key_bytes
+        size_of::<Header>()
+            + self.columns * size_of::<Rank>()
+            + words * size_of::<Word>()
+            + self.key_bytes
     }
 
     /// The entries at which a bucket is full: whole pages of the shortest. Smaller buckets have
     /// tighter regions, but every scan reads the whole directory.
     pub fn capacity(self) -> usize {
-        let per_page = BODY_BYTES / self.entry_bytes(0);
+        let per_page = BODY_BYTES / Self { columns: 0, ..self }.entry_bytes(0);
         (224 / per_page).clamp(1, 16) * per_page
     }
 }
@@ -57,13 +63,17 @@ pub struct Entry<'a> {
     pub key: &'a [u8],
     /// What else a search should find without reading the payload.
     pub words: &'a [Word],
+    /// One for each filter column.
+    pub ranks: &'a [Rank],
 }
 
-/// The entries of a page. If it is damaged, they end early.
+/// The entries of a page that pass a filter. If it is damaged, they end early.
 pub struct OnPage<'a> {
     unread: &'a [u8],
     geometry: Geometry,
-    pub(super) left: u16,
+    left: u16,
+    filter: Option<&'a Filter>,
+    pub(super) rejected: u16,
 }
 
 impl<'a> Iterator for OnPage<'a> {
@@ -71,26 +81,44 @@ impl<'a> Iterator for OnPage<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Entry<'a>> {
-        let left = self.left.checked_sub(1)?;
-        let (header, rest) = self.unread.split_at_checked(size_of::<Header>())?;
-        let header: &Header = from_bytes(header);
-        let words = Some(usize::from(header.words)).filter(|&n| n <= self.geometry.most_words)?;
-        let (words, rest) = rest.split_at_checked(words * size_of::<Word>())?;
-        let (unread, key) = rest.split_at(rest.len().checked_sub(self.geometry.key_bytes)?);
-        (self.unread, self.left) = (unread, left);
-        Some(Entry { header, key, words: cast_slice(words) })
+        loop {
+            let entry = self.read()?;
+            let is_null = entry.header.payload == Place::NULL;
+            if self.filter.is_none_or(|filter| filter.admits(is_null, entry.ranks)) {
+                return Some(entry);
+            }
+            self.rejected += 1;
+        }
     }
 }
 
 impl<'a> OnPage<'a> {
     #[inline(always)]
     pub(super) fn new(page: &'a Page, geometry: Geometry) -> Self {
-        Self { unread: &page.body, geometry, left: page.count }
+        Self { unread: &page.body, geometry, left: page.count, filter: None, rejected: 0 }
+    }
+
+    #[inline(always)]
+    pub(super) fn filtered(self, filter: &'a Filter) -> Self {
+        Self { filter: Some(filter).filter(|filter| !filter.admits_all()), ..self }
+    }
+
+    #[inline(always)]
+    fn read(&mut self) -> Option<Entry<'a>> {
+        let left = self.left.checked_sub(1)?;
+        let (header, rest) = self.unread.split_at_checked(size_of::<Header>())?;
+        let header: &Header = from_bytes(header);
+        let words = Some(usize::from(header.words)).filter(|&n| n <= self.geometry.most_words)?;
+        let (ranks, rest) = rest.split_at_checked(self.geometry.columns * size_of::<Rank>())?;
+        let (words, rest) = rest.split_at_checked(words * size_of::<Word>())?;
+        let (unread, key) = rest.split_at(rest.len().checked_sub(self.geometry.key_bytes)?);
+        (self.unread, self.left) = (unread, left);
+        Some(Entry { header, key, words: cast_slice(words), ranks: cast_slice(ranks) })
     }
 
     /// Passes the entries that are left, and checks that the page has all that it claims. Returns
     /// the room in it.
-    pub(super) fn finish(mut self, block: Block) -> Result<usize> {
+    pub(super) fn finish(&mut self, block: Block) -> Result<usize> {
         self.by_ref().for_each(drop);
         ensure(self.left == 0, block, "the entries overrun their page").map(|()| self.unread.len())
     }
@@ -102,10 +130,10 @@ pub(super) fn append<'a>(
     mut room: usize,
     entries: impl IntoIterator<Item = Entry<'a>>,
 ) {
-    for Entry { header, key, words } in entries {
+    for Entry { header, key, words, ranks } in entries {
         let end = BODY_BYTES - usize::from(page.count) * key.len();
         page.body[end - key.len()..end].copy_from_slice(key);
-        for part in [bytes_of(header), cast_slice(words)] {
+        for part in [bytes_of(header), cast_slice(ranks), cast_slice(words)] {
             page.body[end - room..][..part.len()].copy_from_slice(part);
             room -= part.len();
         }
@@ -121,6 +149,8 @@ pub struct Entries {
     words: Vec<Word>,
     keys: Vec<u8>,
     key_bytes: usize,
+    ranks: Vec<Rank>,
+    columns: usize,
 }
 
 impl Entries {
@@ -140,18 +170,20 @@ impl Entries {
     pub fn get(&self, at: u32) -> Entry<'_> {
         let (header, first) = &self.headers[at as usize];
         let key = &self.keys[at as usize * self.key_bytes..][..self.key_bytes];
-        Entry { header, key, words: &self.words[*first..][..header.words.into()] }
+        let ranks = &self.ranks[at as usize * self.columns..][..self.columns];
+        Entry { header, key, words: &self.words[*first..][..header.words.into()], ranks }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Entry<'_>> {
         (0..self.len() as u32).map(|at| self.get(at))
     }
 
-    pub(crate) fn push(&mut self, Entry { header, key, words }: Entry) {
+    pub(crate) fn push(&mut self, Entry { header, key, words, ranks }: Entry) {
         self.headers.make_room(1).push((*header, self.words.len()));
         self.words.make_room(words.len()).extend_from_slice(words);
         self.keys.make_room(key.len()).extend_from_slice(key);
-        self.key_bytes = key.len();
+        self.ranks.make_room(ranks.len()).extend_from_slice(ranks);
+        (self.key_bytes, self.columns) = (key.len(), ranks.len());
     }
 
     /// The entries at these positions.

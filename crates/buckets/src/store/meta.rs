@@ -10,8 +10,10 @@ pub const FORMAT_VERSION: u32 = 3;
 
 /// A record's size is in bytes, and it may be continued on another page.
 pub const LONG_RECORDS: u32 = 1;
+/// Entries have the ranks of [`Meta::columns`] filter columns.
+pub const FILTER_COLUMNS: u32 = 2;
 /// All that this release knows. An index that has another is refused.
-pub const FEATURES: u32 = LONG_RECORDS;
+pub const FEATURES: u32 = LONG_RECORDS | FILTER_COLUMNS;
 
 pub const MAGIC: [u8; 4] = *b"grph";
 pub const META_BLOCK: Block = 0;
@@ -43,6 +45,7 @@ pub struct Meta {
     /// The first page of each chain, or 0 if there is none.
     pub directory: Block,
     pub centroids: Block,
+    pub columns: u64,
 }
 
 impl Meta {
@@ -53,8 +56,8 @@ impl Meta {
         Ok(meta)
     }
 
-    /// Checks that this release can read the index, as one of `class`.
-    pub fn checked(self, class: u32) -> Result<Self> {
+    /// Checks that this release can read the index, as one of `class` with so many filter columns.
+    pub fn checked(self, class: u32, columns: usize) -> Result<Self> {
         if self.version != FORMAT_VERSION && self.version != 2 {
             return Err(Error::Unknown("format version", self.version));
         }
@@ -62,6 +65,7 @@ impl Meta {
             return Err(Error::Unknown("feature", (self.features & !FEATURES).ilog2()));
         }
         ensure(self.class == class, META_BLOCK, "it was built for another operator class")?;
+        ensure(self.columns == columns as u64, META_BLOCK, "it was built for other columns")?;
         Ok(self)
     }
 

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use bytemuck::Zeroable;
 
 use super::entries::Geometry;
+use super::filter::MAX_COLUMNS;
 use super::format2;
 use super::meta::{FEATURES, FORMAT_VERSION, LONG_RECORDS, MAGIC, META_BLOCK, Meta, Settings};
 use crate::error::{Error, Result, ensure};
@@ -37,9 +38,9 @@ pub struct Store<P> {
 }
 
 impl<P: Pages> Store<P> {
-    /// Reads the metapage of an index of `class`.
-    pub(crate) fn read_meta(pages: &P, class: u32) -> Result<Meta> {
-        format2::complete(Meta::read(pages)?).checked(class)
+    /// Reads the metapage of an index of `class`, with so many filter columns.
+    pub(crate) fn read_meta(pages: &P, class: u32, columns: usize) -> Result<Meta> {
+        format2::complete(Meta::read(pages)?).checked(class, columns)
     }
 
     pub(crate) fn new(pages: P, meta: Meta, geometry: Geometry) -> Self {
@@ -47,15 +48,18 @@ impl<P: Pages> Store<P> {
             0 => format2::record_units(&meta),
             _ => Units { first: 0, each: 1 },
         };
+        let geometry = Geometry { columns: meta.columns as usize, ..geometry };
         Self { pages, meta, geometry, units, counters: Cell::default() }
     }
 
     /// Writes an index with no bucket to empty storage.
     pub(crate) fn create(pages: P, class: u32, geometry: Geometry, nonce: u64) -> Result<Self> {
+        assert!(geometry.columns <= MAX_COLUMNS);
         assert_eq!(space::create(&pages, Kind::META, 0)?, META_BLOCK);
         let (magic, version, features) = (MAGIC, FORMAT_VERSION, FEATURES);
         let mut meta =
             Meta { magic, version, nonce, next_bucket: 1, class, features, ..Meta::zeroed() };
+        meta.columns = geometry.columns as u64;
         meta.directory = space::create(&pages, Kind::DIRECTORY, 0)?;
         if geometry.centroid_bytes > 0 {
             meta.centroids = space::create(&pages, Kind::CENTROIDS, FIRST_CENTROID as u64)?;

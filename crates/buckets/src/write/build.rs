@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::page::{Block, Pages};
 use crate::row::RowId;
 use crate::scheme::{Class, Index, Recipe};
-use crate::store::{Entries, Entry};
+use crate::store::{Entries, Entry, Rank};
 
 /// The most parts of one division into files, and the entries to learn each from.
 const FILE_FAN_OUT: usize = 64;
@@ -34,6 +34,8 @@ fn weight(entries: usize, bytes: usize) -> usize {
     2 * (bytes + Entries::OVERHEAD * entries)
 }
 
+type Waiting<Value> = (RowId, <Value as ToOwned>::Owned, Vec<Rank>);
+
 /// `temporary` opens a temporary file, whose errors must unwind instead of being returned.
 pub struct Builder<C: Class, P, F, T> {
     index: Index<C, P>,
@@ -42,7 +44,7 @@ pub struct Builder<C: Class, P, F, T> {
     budget: usize,
     /// Until the settings are final: what decides them, and the values that wait for them.
     recipe: Option<Box<dyn Recipe<C::Value>>>,
-    waiting: Vec<(RowId, <C::Value as ToOwned>::Owned)>,
+    waiting: Vec<Waiting<C::Value>>,
     entries: Entries,
     spill: Option<Spill<F>>,
     encoder: Encoder<C, P>,
@@ -55,15 +57,17 @@ pub struct Builder<C: Class, P, F, T> {
 }
 
 impl<C: Class, P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<C, P, F, T> {
-    /// Starts an index in empty `pages`, using about `memory` bytes. `nonce` should be random.
+    /// Starts an index with so many filter `columns` in empty `pages`, using about `memory` bytes.
+    /// `nonce` should be random.
     pub fn new(
         pages: P,
         recipe: Box<dyn Recipe<C::Value>>,
+        columns: usize,
         nonce: u64,
         memory: usize,
         temporary: T,
     ) -> Result<Self> {
-        let index = Index::create(pages, recipe.settings(), nonce)?;
+        let index = Index::create(pages, recipe.settings(), columns, nonce)?;
         Ok(Self {
             temporary,
             budget: memory.clamp(LEAST_MEMORY, u32::MAX as usize),
@@ -81,16 +85,17 @@ impl<C: Class, P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<C, P, 
         })
     }
 
-    pub fn add(&mut self, row: RowId, value: Option<&C::Value>) -> Result<()> {
+    pub fn add(&mut self, row: RowId, value: Option<&C::Value>, ranks: &[Rank]) -> Result<()> {
+        assert_eq!(ranks.len(), self.index.store.geometry.columns);
         if let (Some(recipe), Some(value)) = (&mut self.recipe, value) {
             if recipe.sample(value) {
-                self.waiting.push((row, value.to_owned()));
+                self.waiting.push((row, value.to_owned(), ranks.to_vec()));
                 return Ok(());
             }
             self.end_sampling()?;
         }
         let encoded = self.encoder.encode(&self.index, (row, value), self.made_bytes)?;
-        encoded.entries().for_each(|entry| self.collect(entry));
+        encoded.entries(ranks).for_each(|entry| self.collect(entry));
         self.rows += 1;
         Ok(())
     }
@@ -98,9 +103,9 @@ impl<C: Class, P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<C, P, 
     fn end_sampling(&mut self) -> Result<()> {
         let Some(recipe) = self.recipe.take() else { return Ok(()) };
         self.index.settle(recipe.settings())?;
-        mem::take(&mut self.waiting).into_iter().try_for_each(|(row, value)| {
+        mem::take(&mut self.waiting).into_iter().try_for_each(|(row, value, ranks)| {
             self.index.store.pages.pause();
-            self.add(row, Some(value.borrow()))
+            self.add(row, Some(value.borrow()), &ranks)
         })
     }
 

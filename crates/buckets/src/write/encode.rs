@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::page::{Block, Pages, Place};
 use crate::row::RowId;
 use crate::scheme::{AnyCoder, Class, Index, Projection, SchemeOf};
-use crate::store::{Entry, Header, Word};
+use crate::store::{Entry, Header, Rank, Word};
 
 /// What is worth keeping from one row to the next.
 pub struct Encoder<C: Class, P> {
@@ -22,9 +22,9 @@ pub struct Encoded {
 }
 
 impl Encoded {
-    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+    pub fn entries<'a>(&'a self, ranks: &'a [Rank]) -> impl Iterator<Item = Entry<'a>> {
         let keys = self.keys.chunks_exact(self.key_bytes);
-        keys.map(|key| Entry { header: &self.header, key, words: &self.words })
+        keys.map(|key| Entry { header: &self.header, key, words: &self.words, ranks })
     }
 }
 

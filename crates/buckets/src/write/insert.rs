@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::page::Pages;
 use crate::row::RowId;
 use crate::scheme::{Class, Index, Router};
-use crate::store::{Bucket, Entry, OwnedBucket};
+use crate::store::{Bucket, Entry, OwnedBucket, Rank};
 
 /// What one process remembers between its inserts into one index. Any of it may be out of
 /// date, but it must not be taken to a copy of the index, which can come to have other centroids.
@@ -37,12 +37,14 @@ impl<C: Class, P: Pages> Writer<C, P> {
         index: &Index<C, P>,
         row: RowId,
         value: Option<&C::Value>,
+        ranks: &[Rank],
     ) -> Result<()> {
+        assert_eq!(ranks.len(), index.store.geometry.columns);
         if self.nonce != index.store.meta.nonce {
             *self = Self { nonce: index.store.meta.nonce, ..Self::default() };
         }
         let encoded = self.encoder.encode(index, (row, value), 0)?;
-        encoded.entries().try_for_each(|entry| self.add(index, entry))
+        encoded.entries(ranks).try_for_each(|entry| self.add(index, entry))
     }
 
     fn add(&mut self, index: &Index<C, P>, entry: Entry) -> Result<()> {

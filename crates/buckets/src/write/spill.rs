@@ -4,7 +4,7 @@ use std::io::{Read, Seek, Write};
 
 use bytemuck::{Zeroable, bytes_of, bytes_of_mut, cast_slice, cast_slice_mut};
 
-use crate::store::{Entry, Geometry, Header, Word};
+use crate::store::{Entry, Geometry, Header, Rank, Word};
 
 const INFALLIBLE: &str = "a temporary file unwinds on failure";
 
@@ -21,24 +21,27 @@ impl<F: Read + Write + Seek> Spill<F> {
     }
 
     pub fn push(&mut self, entry: Entry) {
-        for part in [bytes_of(entry.header), cast_slice(entry.words), entry.key] {
+        let Entry { header, key, words, ranks } = entry;
+        for part in [bytes_of(header), cast_slice(ranks), cast_slice(words), key] {
             self.file.write_all(part).expect(INFALLIBLE);
         }
         self.len += 1;
-        self.bytes += self.geometry.entry_bytes(entry.words.len());
+        self.bytes += self.geometry.entry_bytes(words.len());
     }
 
     pub fn read(&mut self, pause: &dyn Fn(), mut visit: impl FnMut(usize, Entry)) {
         self.file.rewind().expect(INFALLIBLE);
         let (mut header, mut words, mut key) =
             (Header::zeroed(), vec![], vec![0; self.geometry.key_bytes]);
+        let mut ranks = vec![Rank::zeroed(); self.geometry.columns];
         for number in 0..self.len {
             pause();
             self.file.read_exact(bytes_of_mut(&mut header)).expect(INFALLIBLE);
+            self.file.read_exact(cast_slice_mut(&mut ranks)).expect(INFALLIBLE);
             words.resize(header.words.into(), Word::zeroed());
             self.file.read_exact(cast_slice_mut(&mut words)).expect(INFALLIBLE);
             self.file.read_exact(&mut key).expect(INFALLIBLE);
-            visit(number, Entry { header: &header, key: &key, words: &words });
+            visit(number, Entry { header: &header, key: &key, words: &words, ranks: &ranks });
         }
     }
 }

@@ -18,6 +18,11 @@ pub trait Data: Copy + Debug + Send + Sync {
 
     fn recipe(self) -> Box<dyn Recipe<Borrowed<Self>>>;
 
+    /// How many filter columns the index has, up to 2.
+    fn columns(self) -> usize {
+        2
+    }
+
     /// A column's value.
     fn value(self, rng: &mut SmallRng) -> Option<Value<Self>>;
 

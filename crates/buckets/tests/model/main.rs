@@ -262,7 +262,7 @@ fn a_probe_of_fourier_tables_that_stalls_anywhere_sees_each_row_once() {
     for candidates in [0, 3].map(NonZeroU32::new) {
         interrupt_everywhere(Matrices::clustered(8).fourier(), |session| {
             let order = Some(session.some_goal());
-            session.search_for(Request { order, candidates, ball: None }, usize::MAX);
+            session.search_for(Request { order, candidates, ..Request::EVERY_ROW }, usize::MAX);
         });
     }
 }
@@ -373,6 +373,7 @@ fn an_index_of_format_2_survives_mixed_load_and_stays_format_2() {
     for data in
         [Matrices::clustered(20), Matrices::clustered(1024), Matrices::clustered(5).fourier()]
     {
+        let data = data.without_columns();
         let history = History::continuing(Server::build(data, 0, 0).with_format_2(), 600, 0);
         history.verify(1, 3);
         assert_eq!(history.primary.connect(0, &alone).index.store.format_version(), 2);
@@ -425,6 +426,6 @@ fn a_build_of_another_type_spills_and_is_opened_only_as_that_type() {
     session.check();
     (0..8).for_each(|_| session.search());
     let fault = "it was built for another operator class";
-    let as_matrices = Index::<NodeMatrix, _>::open(Memory::new(&server.storage, &alone));
+    let as_matrices = Index::<NodeMatrix, _>::open(Memory::new(&server.storage, &alone), 2);
     assert_eq!(as_matrices.err(), Some(Error::Damaged { block: 0, fault }));
 }

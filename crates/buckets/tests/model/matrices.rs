@@ -31,11 +31,12 @@ pub struct Matrices {
     pub width: usize,
     pub spread: Spread,
     pub fourier: Option<FourierOptions>,
+    columns: usize,
 }
 
 impl Matrices {
     pub fn new(width: usize, spread: Spread) -> Self {
-        Self { width, spread, fourier: None }
+        Self { width, spread, fourier: None, columns: 2 }
     }
 
     pub fn clustered(width: usize) -> Self {
@@ -46,6 +47,10 @@ impl Matrices {
     pub fn fourier(self) -> Self {
         Self { fourier: Some(FourierOptions::default()), ..self }
     }
+
+    pub fn without_columns(self) -> Self {
+        Self { columns: 0, ..self }
+    }
 }
 
 impl Data for Matrices {
@@ -55,6 +60,10 @@ impl Data for Matrices {
 
     fn recipe(self) -> Box<dyn Recipe<Matrix>> {
         NodeMatrix::recipe(self.width, self.fourier)
+    }
+
+    fn columns(self) -> usize {
+        self.columns
     }
 
     fn value(self, rng: &mut SmallRng) -> Option<Graph> {

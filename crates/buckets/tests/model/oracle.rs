@@ -4,23 +4,48 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use buckets::scheme::{Answer, Candidate, Demand, Progress, Stage};
-use buckets::store::Store;
-use buckets::{Ranked, Result, RowId, Search};
+use buckets::store::{Filter, Ranks, Store};
+use buckets::{Ranked, Result, RowId, Search, TableStages};
 use rand::Rng;
 use rand::seq::IteratorRandom;
 
 use crate::data::{Data, Value};
-use crate::server::{Server, Session};
+use crate::server::{Server, Session, columns};
 
 /// What to search for.
 pub struct Request<D: Data> {
     pub order: Option<D::Goal>,
     pub ball: Option<(D::Goal, f64)>,
     pub candidates: Option<NonZeroU32>,
+    pub filter: Option<Condition>,
+}
+
+/// On the filter columns, and on whether the value is NULL.
+#[derive(Clone, Copy)]
+pub struct Condition {
+    either: [u64; 2],
+    least: u64,
+    is_null: Option<bool>,
+}
+
+impl Condition {
+    fn holds(self, number: usize, is_null: bool) -> bool {
+        let [few, many] = columns(number);
+        self.either.contains(&few) && many >= self.least && self.is_null != Some(!is_null)
+    }
+
+    fn filter(self) -> Filter {
+        let (among, between) = (self.either.to_vec(), self.least..=u64::MAX);
+        Filter {
+            conditions: vec![(0, Ranks::Among(among)), (1, Ranks::Between(between))],
+            omits_nulls: self.is_null == Some(false),
+            omits_values: self.is_null == Some(true),
+        }
+    }
 }
 
 impl<D: Data> Request<D> {
-    pub const EVERY_ROW: Self = Self { order: None, ball: None, candidates: None };
+    pub const EVERY_ROW: Self = Self { order: None, ball: None, candidates: None, filter: None };
 }
 
 /// The rows that a search may return: each one's version, and its distances. NULL has none.
@@ -90,7 +115,14 @@ impl<D: Data> Session<'_, D> {
     pub fn search(&mut self) {
         let (order, ball) = (self.some_goal(), self.some_goal());
         let radius = D::distance(&self.some_value(), &ball);
+        let condition = Condition {
+            either: [self.rng.random_range(0..2), self.rng.random_range(2..7)],
+            least: self.rng.random_range(0..200),
+            is_null: [None, None, Some(false), Some(true)][self.rng.random_range(0..4)],
+        };
+        let is_filtered = self.server.data.columns() == 2 && self.rng.random_ratio(1, 4);
         let request = Request {
+            filter: is_filtered.then_some(condition),
             order: self.rng.random_ratio(3, 4).then_some(order),
             ball: self.rng.random_ratio(1, 3).then_some((ball, radius)),
             candidates: NonZeroU32::new([0, 0, 0, 1, 5][self.rng.random_range(0..5)]),
@@ -106,7 +138,9 @@ impl<D: Data> Session<'_, D> {
         for (row, number) in table.live(self.server.now()) {
             let value = table.versions[number].value.as_ref();
             let to = |goal| value.map(|value| D::distance(value, goal));
-            if request.ball.iter().all(|(goal, radius)| to(goal).is_some_and(|d| d <= *radius)) {
+            if request.filter.is_none_or(|filter| filter.holds(number, value.is_none()))
+                && request.ball.iter().all(|(goal, radius)| to(goal).is_some_and(|d| d <= *radius))
+            {
                 let first = request.order.as_ref().and_then(to);
                 let second = first.filter(|_| breaks_ties).map(|_| (number % 7) as f64);
                 answers.rows.insert(row, (number, first.into_iter().chain(second).collect()));
@@ -117,13 +151,15 @@ impl<D: Data> Session<'_, D> {
     }
 
     fn compare(&mut self, request: Request<D>, limit: usize, mut answers: Answers<D>) {
-        let Request { order, ball, candidates } = request;
+        let Request { order, ball, candidates, filter } = request;
         let relaxed = order.is_some() && candidates.is_some();
         let stages = [false, true].into_iter().skip(self.rng.random_range(0..2)).map(|is_last| {
             Box::new(Verify { answers: &answers, is_last, rows: self.rng.random_range(1..4) }) as _
         });
         let query = D::query(order, ball);
-        let mut search = Search::new(&self.index, &query, candidates, stages.collect()).unwrap();
+        let filter = filter.map(Condition::filter).unwrap_or_default();
+        let stages = TableStages { first: Vec::new(), last: stages.collect() };
+        let mut search = Search::new(&self.index, &query, filter, candidates, stages).unwrap();
         let found = std::iter::from_fn(move || search.next(&self.index.store).unwrap());
         let found: Vec<_> = found.take(limit).collect();
 

@@ -3,6 +3,7 @@
 use std::io::Cursor;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use buckets::store::Rank;
 use buckets::{Block, Builder, Checker, Index, Shape, Vacuumed, Writer};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
@@ -10,6 +11,15 @@ use rand::{Rng, SeedableRng};
 use crate::data::{Data, Value, borrowed};
 use crate::memory::{Memory, Moment, State, Storage, alone};
 use crate::table::{Event, Position, Table};
+
+/// A version's filter columns, as far as the index has any: one of few values, and one of many.
+pub fn columns(number: usize) -> [u64; 2] {
+    [number as u64 % 5, number as u64]
+}
+
+fn ranks(data: impl Data, number: usize) -> Vec<Rank> {
+    columns(number).into_iter().take(data.columns()).map(Rank::new).collect()
+}
 
 pub struct Server<D: Data> {
     pub data: D,
@@ -39,6 +49,7 @@ impl<D: Data> Server<D> {
         let mut builder = Builder::<D::Class, _, _, _>::new(
             pages,
             data.recipe(),
+            data.columns(),
             rng.random(),
             memory,
             temporary,
@@ -49,7 +60,7 @@ impl<D: Data> Server<D> {
             let number = table.insert(data.value(&mut rng), 0);
             table.record(number, Event::Committed, 0);
             let version = &table.versions[number];
-            builder.add(version.row, borrowed::<D>(&version.value)).unwrap();
+            builder.add(version.row, borrowed::<D>(&version.value), &ranks(data, number)).unwrap();
         }
         builder.finish(&|_| ()).unwrap();
         (server, files)
@@ -91,7 +102,8 @@ impl<D: Data> Server<D> {
     pub fn connect<'a>(&'a self, seed: u64, interleave: &'a dyn Fn(Moment)) -> Session<'a, D> {
         Session {
             server: self,
-            index: Index::open(Memory::new(&self.storage, interleave)).unwrap(),
+            index: Index::open(Memory::new(&self.storage, interleave), self.data.columns())
+                .unwrap(),
             writer: Writer::default(),
             rng: SmallRng::seed_from_u64(seed),
         }
@@ -119,7 +131,9 @@ impl<D: Data> Session<'_, D> {
         let now = self.server.log_event();
         let number = self.server.table().insert(value.clone(), now);
         let row = self.server.table().versions[number].row;
-        self.writer.insert(&self.index, row, borrowed::<D>(&value)).unwrap();
+        self.writer
+            .insert(&self.index, row, borrowed::<D>(&value), &ranks(self.server.data, number))
+            .unwrap();
         self.server.record([number], outcome);
     }
 
@@ -159,7 +173,12 @@ impl<D: Data> Session<'_, D> {
         let checker = Checker::new(&self.index).unwrap();
         for (row, number) in snapshot {
             let value = self.server.table().versions[number].value.clone();
-            let verdict = checker.check(&self.index, row, borrowed::<D>(&value));
+            let verdict = checker.check(
+                &self.index,
+                row,
+                borrowed::<D>(&value),
+                &ranks(self.server.data, number),
+            );
             // A real snapshot would have kept the row from being vacuumed.
             let now = self.server.now();
             assert!(verdict.is_ok() || self.server.table().is_dead(number, now), "{verdict:?}");

@@ -9,7 +9,9 @@ use buckets::scheme::{
     Answer, Candidate, Cascade, Class, Demand, Partition, Placement, Progress, Projection, Queue,
     Recipe, Router, Scheme, SchemeOf, Source, Stage,
 };
-use buckets::store::{Bucket, DirectoryScan, Entries, Entry, Geometry, Region, Settings, Store};
+use buckets::store::{
+    Bucket, DirectoryScan, Entries, Entry, Filter, Geometry, Region, Settings, Store,
+};
 use buckets::{Pages, Result};
 use bytemuck::{cast, pod_read_unaligned};
 use rand::Rng;
@@ -184,11 +186,12 @@ impl<P: Pages> Source<P> for Lengths {
     fn advance(
         &mut self,
         store: &Store<P>,
+        filter: &Filter,
         _: u64,
         found: &mut dyn FnMut(f64, Candidate),
     ) -> Result<()> {
         let (_, bucket) = self.waiting.pop().unwrap();
-        let count = store.read_bucket(bucket, |block, entries| {
+        let count = store.read_bucket(bucket, filter, |block, entries| {
             for entry in entries {
                 let bound = self.query.bound_lengths((length(entry), length(entry)));
                 found(bound, Candidate::new(entry, block));

@@ -15,7 +15,7 @@ use crate::page::{Pages, Place};
 use crate::row::RowId;
 use crate::scheme::queue::Queue;
 use crate::scheme::stage::{Candidate, Source};
-use crate::store::{Bucket, DirectoryScan, Store};
+use crate::store::{Bucket, DirectoryScan, Filter, Store};
 
 /// The buckets not yet read, and the rows not yet admitted.
 #[derive(Default)]
@@ -75,13 +75,14 @@ impl Tables {
     fn read_next<P: Pages>(
         &mut self,
         store: &Store<P>,
+        filter: &Filter,
         found: &mut dyn FnMut(f64, Candidate),
     ) -> Result<()> {
         let (_, bucket) = self.waiting.pop().expect("a bucket is waiting");
         if let Some(&next) = self.waiting.peek() {
             store.prefetch_bucket(next);
         }
-        let entries = store.read_bucket(bucket, |block, page| {
+        let entries = store.read_bucket(bucket, filter, |block, page| {
             for entry in page {
                 let (candidate, key) = (Candidate::new(entry, block), Key::read(entry.key));
                 match &self.query {
@@ -132,6 +133,7 @@ impl<P: Pages> Source<P> for Tables {
     fn advance(
         &mut self,
         store: &Store<P>,
+        filter: &Filter,
         allowed: u64,
         found: &mut dyn FnMut(f64, Candidate),
     ) -> Result<()> {
@@ -143,7 +145,7 @@ impl<P: Pages> Source<P> for Tables {
                 self.admitted += 1;
             }
         } else if self.waiting.floor() <= self.radius.into() {
-            self.read_next(store, found)?;
+            self.read_next(store, filter, found)?;
         } else {
             self.release();
             self.radius += 1;

@@ -89,6 +89,7 @@ impl Placement for Sorted {
             most_words: codes::MAX_NODES,
             region_bytes: 3 * key_bytes,
             centroid_bytes,
+            columns: 0,
         }
     }
 

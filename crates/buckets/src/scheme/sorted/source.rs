@@ -16,7 +16,7 @@ use crate::page::{Pages, Place};
 use crate::scheme::matrix::{BATCH, Goal, Query};
 use crate::scheme::queue::Queue;
 use crate::scheme::stage::{Candidate, Source};
-use crate::store::{Bucket, DirectoryScan, Entry, Store};
+use crate::store::{Bucket, DirectoryScan, Entry, Filter, Store};
 
 /// The threshold is at the bound of this many queued rows, and more as the search goes on.
 const ROWS_AHEAD: u64 = 320;
@@ -86,6 +86,7 @@ impl Buckets {
     fn read_next<P: Pages>(
         &mut self,
         store: &Store<P>,
+        filter: &Filter,
         wanted: u64,
         found: &mut dyn FnMut(f64, Candidate),
     ) -> Result<()> {
@@ -95,11 +96,11 @@ impl Buckets {
         }
         let ahead = ROWS_AHEAD.max(wanted) + AHEAD_PER_TAKEN * self.rows.taken();
         let threshold = self.rows.ceiling_of_first(ahead).max(floor * 1.1).min(f64::MAX);
-        let mut filter = Filter { threshold, beyond: f64::INFINITY };
+        let mut cut = Cut { threshold, beyond: f64::INFINITY };
         let done = waiting.done.map_or(f64::NEG_INFINITY, f64::from_bits);
 
-        let entries = store.read_bucket(waiting.bucket, |block, entries| {
-            for (bound, entry) in filter.near(&mut self.signatures, &self.tables, entries) {
+        let entries = store.read_bucket(waiting.bucket, filter, |block, entries| {
+            for (bound, entry) in cut.near(&mut self.signatures, &self.tables, entries) {
                 let candidate = Candidate::new(entry, block);
                 if bound > done && candidate.payload == Place::NULL {
                     found(0.0, candidate);
@@ -113,7 +114,7 @@ impl Buckets {
             self.entries_read += entries;
             store.count_bucket(entries);
         }
-        self.buckets.push(filter.beyond, Waiting { done: Some(threshold.to_bits()), ..waiting });
+        self.buckets.push(cut.beyond, Waiting { done: Some(threshold.to_bits()), ..waiting });
         Ok(())
     }
 }
@@ -126,13 +127,14 @@ impl<P: Pages> Source<P> for Buckets {
     fn advance(
         &mut self,
         store: &Store<P>,
+        filter: &Filter,
         allowed: u64,
         found: &mut dyn FnMut(f64, Candidate),
     ) -> Result<()> {
         let floor = self.rows.floor();
         if self.bucket_floor(allowed) < floor {
             let wanted = allowed.checked_mul(QUEUED_PER_CANDIDATE).unwrap_or(0);
-            return self.read_next(store, wanted, found);
+            return self.read_next(store, filter, wanted, found);
         }
         let level = std::iter::from_fn(|| (self.rows.floor() == floor).then(|| self.rows.pop())?);
         level.take(BATCH).for_each(|candidate| found(floor, candidate));
@@ -140,13 +142,14 @@ impl<P: Pages> Source<P> for Buckets {
     }
 }
 
-struct Filter {
+/// Divides the entries of a bucket at a threshold.
+struct Cut {
     threshold: f64,
     /// The least bound that has been turned away.
     beyond: f64,
 }
 
-impl Filter {
+impl Cut {
     /// The entries under the threshold, with their highest bounds. The cheapest bound comes first.
     #[inline(always)]
     fn near<'a>(

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::page::{Block, Pages};
 use crate::scheme::queue::Queue;
 use crate::scheme::stage::{Candidate, Source};
-use crate::store::{Bucket, DirectoryScan, OnPage, Store};
+use crate::store::{Bucket, DirectoryScan, Filter, OnPage, Store};
 
 /// The entries that each candidate of an approximate search is chosen from.
 const ENTRIES_PER_CANDIDATE: u64 = 2048;
@@ -51,6 +51,7 @@ impl<P: Pages> Source<P> for Buckets {
     fn advance(
         &mut self,
         store: &Store<P>,
+        filter: &Filter,
         _: u64,
         found: &mut dyn FnMut(f64, Candidate),
     ) -> Result<()> {
@@ -59,7 +60,7 @@ impl<P: Pages> Source<P> for Buckets {
         if let Some(&next) = self.waiting.peek() {
             store.prefetch_bucket(next);
         }
-        let entries = store.read_bucket(bucket, |block, entries| {
+        let entries = store.read_bucket(bucket, filter, |block, entries| {
             Arch::new().dispatch(Sift { screen, block, entries, found });
         })?;
         let Some(entries) = entries else { return self.discover(store, Some(bucket)) };

@@ -6,60 +6,39 @@
 //! are hidden the planner is not told of such an index. A high cost would not do: users set costs.
 
 use std::ffi::c_void;
-use std::sync::OnceLock;
 use std::{iter, ptr};
 
 use pgrx::pg_sys::NodeTag::T_CoerceToDomain;
 use pgrx::pg_sys::SysCacheIdentifier::{INDEXRELID, PROCOID};
 use pgrx::pg_sys::{self, IndexOptInfo, Node, Oid, PlannerInfo, RangeTblEntry, RelOptInfo};
 
-use crate::pg::guard::{guard, guard_cleanup};
+use super::our_indexes;
+use crate::pg::guard::guard;
 use crate::pg::list::pointers;
 
 /// The fixed OIDs of the languages `internal` and `c`.
 const COMPILED: [Oid; 2] = [Oid::from_u32(12), Oid::from_u32(13)];
 
-static EARLIER: OnceLock<pg_sys::get_relation_info_hook_type> = OnceLock::new();
-
-/// No preloading is needed: the planner loads the library when it opens an index, and calls the
-/// hook after that.
-pub fn install_hook() {
-    // SAFETY: only the main thread touches the variable.
-    EARLIER
-        .get_or_init(|| unsafe { (&raw mut pg_sys::get_relation_info_hook).replace(Some(hook)) });
-}
-
-unsafe extern "C-unwind" fn hook(
-    root: *mut PlannerInfo,
-    oid: Oid,
-    is_parent: bool,
-    table: *mut RelOptInfo,
-) {
-    // SAFETY: the arguments are the planner's. Every query comes here, so none is held to a reserve.
+/// # Safety
+///
+/// The arguments must be those of `get_relation_info_hook`.
+pub unsafe fn withhold_indexes(root: *mut PlannerInfo, table: *mut RelOptInfo) {
+    // SAFETY: the caller makes the same promise, and the list is read afresh after each change.
     unsafe {
-        if let Some(&Some(earlier)) = EARLIER.get() {
-            earlier(root, oid, is_parent, table);
+        if our_indexes(table).next().is_none() || !hides_rows(root) {
+            return;
         }
-        guard_cleanup(|| {
-            if (*table).indexlist.is_null() || !hides_rows(root) {
-                return;
-            }
-            let ours = pg_sys::get_index_am_oid(c"graphhash".as_ptr(), true);
-            let is_ours = |&index: &*mut IndexOptInfo| (*index).relam == ours;
-            (*(*root).glob).dependsOnRole |= pointers((*table).indexlist).any(|i| is_ours(&i));
-            let is_unfit = |index: &*mut IndexOptInfo| {
-                is_ours(index)
-                    && !(**index).indexprs.is_null()
-                    && runs_users_code((**index).indexoid)
-            };
-            while let Some(index) = pointers((*table).indexlist).find(is_unfit) {
-                (*table).indexlist = pg_sys::list_delete_ptr((*table).indexlist, index.cast());
-            }
-        });
+        (*(*root).glob).dependsOnRole = true;
+        let is_unfit = |index: &*mut IndexOptInfo| {
+            *(**index).indexkeys == 0 && runs_users_code((**index).indexoid)
+        };
+        while let Some(index) = our_indexes(table).find(is_unfit) {
+            (*table).indexlist = pg_sys::list_delete_ptr((*table).indexlist, index.cast());
+        }
     }
 }
 
-/// A finished plan no longer shows its policies, so the hook marks it as depending on the role, which
+/// A finished plan no longer shows its policies, so the planner's hook marks it as depending on the role, which
 /// costs only a new plan for a new role. A parallel worker's copy of the plan lacks the mark.
 ///
 /// # Safety
