@@ -15,6 +15,7 @@ from bench import (
     edit_bounds,
     edits,
     embeddings,
+    everyday,
     loading,
     nsa,
     plans,
@@ -41,6 +42,9 @@ SUITES = {
     "loading": loading.run,
     "client": client.run,
     "plans": plans.run,
+    "spellings": everyday.run_spellings,
+    "filters": everyday.run_filters,
+    "shapes": everyday.run_shapes,
     "upkeep": upkeep.run,
     "scale": scale.run,
     "shards": shards.run,
@@ -61,7 +65,13 @@ def parse_options() -> argparse.Namespace:
     add, names = cli.add_argument, workloads.NAMES
     add("--suites", nargs="+", choices=SUITES, default=list(SUITES), help="what to measure")
     add("--no-peers", action="store_true", help="leave out the suites that need another product")
-    add("--workloads", nargs="+", choices=names, default=names, help="what to measure it on")
+    add(
+        "--workloads",
+        nargs="+",
+        choices=names + workloads.HARD,
+        default=names,
+        help="what to measure it on",
+    )
     add("--graphs", type=positive, default=100_000, help="size of each corpus")
     add("--scale-graphs", type=positive, default=1_000_000, help="the same in the scale suite")
     add("--queries", type=positive, default=50, help="queries for each workload")

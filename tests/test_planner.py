@@ -128,9 +128,7 @@ def test_the_setting_turns_the_rewriting_off(t):
 
 
 def test_a_stored_graph_can_be_the_query(t):
-    assert check(
-        t.db, "SELECT id FROM t ORDER BY g <-> (SELECT g FROM t WHERE id = 5), id LIMIT 3"
-    )
+    assert check(t.db, "SELECT id FROM t ORDER BY g <-> (SELECT g FROM t WHERE id = 5), id LIMIT 3")
     lateral = """SELECT near.id FROM t AS q,
                  LATERAL (SELECT id FROM t ORDER BY g <-> q.g, id LIMIT 3) AS near WHERE q.id = 5"""
     assert check(t.db, lateral)

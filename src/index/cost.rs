@@ -25,6 +25,8 @@ pub enum Work {
 const USUAL_LIMIT: f64 = 10.0;
 /// The work for each row of a search that returns them all, in exact distances.
 const DISTANCES_PER_ROW: f64 = 1.5;
+/// No other plan is charged for reading TOAST, so ours is not for the payloads of such large values.
+const MOST_PAGES_PER_ROW: f64 = 0.25;
 /// What that takes for each row of a `Screened` scan, in operators.
 const REFUTATION: f64 = 40.0;
 
@@ -94,7 +96,8 @@ pub unsafe extern "C-unwind" fn estimate(
                 if is_screened { REFUTATION * pg_sys::cpu_operator_cost } else { distance };
             let per_row = DISTANCES_PER_ROW * distance + pg_sys::cpu_index_tuple_cost;
             // Candidates are fetched from the table too, and not only the rows returned.
-            let whole = (f64::from(index.pages) + f64::from((*index.rel).pages)) * page_cost
+            let pages = f64::from(index.pages).min(1.0 + index.tuples * MOST_PAGES_PER_ROW);
+            let whole = (pages + f64::from((*index.rel).pages)) * page_cost
                 + index.tuples * per_row;
 
             // A filter that the index cannot test makes it return more rows than the LIMIT.

@@ -135,7 +135,7 @@ impl<C: Class, P: Pages> Checker<C, P> {
         for key in keys.chunks_exact(store.geometry.key_bytes) {
             let found = tables.next().filter(|found| found[0].table == scheme.table(key));
             require(found.is_some(), "there is no entry")?;
-            let expected = checksum(tag, key, ranks, &payload, value.is_none());
+            let expected = checksum(tag, key, ranks, store.storable(&payload), value.is_none());
             for summary in found.unwrap_or_default() {
                 require(summary.checksum == expected, "the key or the payload is wrong")?;
                 let region = &self.regions[summary.bucket as usize];

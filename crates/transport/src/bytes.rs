@@ -25,6 +25,10 @@ pub(crate) trait Bytes: Copy {
 
     fn min(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8];
 
+    fn max(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8];
+
+    fn wrapping_add(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8];
+
     fn wrapping_sub(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8];
 
     fn least(self, a: [u32; 8]) -> u32;
@@ -122,6 +126,16 @@ impl Bytes for Portable {
     }
 
     #[inline(always)]
+    fn max(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8] {
+        std::array::from_fn(|lane| a[lane].max(b[lane]))
+    }
+
+    #[inline(always)]
+    fn wrapping_add(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8] {
+        std::array::from_fn(|lane| a[lane].wrapping_add(b[lane]))
+    }
+
+    #[inline(always)]
     fn wrapping_sub(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8] {
         std::array::from_fn(|lane| a[lane].wrapping_sub(b[lane]))
     }
@@ -180,6 +194,16 @@ impl Bytes for pulp::x86::V3 {
     #[inline(always)]
     fn min(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8] {
         cast(self.avx2._mm256_min_epu32(cast(a), cast(b)))
+    }
+
+    #[inline(always)]
+    fn max(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8] {
+        cast(self.avx2._mm256_max_epu32(cast(a), cast(b)))
+    }
+
+    #[inline(always)]
+    fn wrapping_add(self, a: [u32; 8], b: [u32; 8]) -> [u32; 8] {
+        cast(self.avx2._mm256_add_epi32(cast(a), cast(b)))
     }
 
     #[inline(always)]

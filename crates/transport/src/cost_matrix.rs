@@ -69,24 +69,6 @@ impl CostMatrix {
         if finite { Ok(()) } else { self.fill_in_float64(pair, pace) }
     }
 
-    /// Takes the cells from bytes that are `strides` apart, by row and by column.
-    #[inline(always)]
-    pub fn copy<S: Simd>(
-        &mut self,
-        shape: (usize, usize),
-        bytes: &[u8],
-        strides: (usize, usize),
-        pace: &mut Pace,
-    ) -> Result<(), Error> {
-        self.reshape::<S>(shape, pace)?;
-        for (row, cells) in self.cells.chunks_exact_mut(self.stride).enumerate() {
-            for (column, cell) in cells[..self.columns].iter_mut().enumerate() {
-                *cell = bytes[row * strides.0 + column * strides.1].into();
-            }
-        }
-        Ok(())
-    }
-
     fn reshape<S: Simd>(&mut self, shape: (usize, usize), pace: &mut Pace) -> Result<(), Error> {
         (self.nodes, self.columns) = shape;
         self.stride = self.columns.next_multiple_of(S::F32_LANES);

@@ -54,7 +54,7 @@ impl Axis {
 #[repr(C)]
 pub struct Rounding {
     pub scale: Scale,
-    /// The sum of all rounding errors, in steps, rounded up.
+    /// The sum of all rounding errors, in steps, rounded up. The greatest stands for any sum.
     pub error: u16,
 }
 
@@ -119,11 +119,11 @@ impl Margin {
         code
     }
 
-    /// The bound for stored codes that cost `steps` against those from [`Margin::encode`].
+    /// The bound for stored codes that cost `steps` against those from [`Margin::encode`], and
+    /// whose rounding errors sum to `error` steps.
     #[inline(always)]
-    pub fn bound(&self, steps: f64, stored: Rounding) -> f64 {
-        let slack =
-            if self.costs.is_containment() { 0.0 } else { self.error + f64::from(stored.error) };
+    pub fn bound(&self, steps: f64, error: f64) -> f64 {
+        let slack = if self.costs.is_containment() { 0.0 } else { self.error + error };
         self.bound_of_steps(steps - slack)
     }
 
@@ -136,18 +136,28 @@ impl Margin {
 }
 
 /// A query's roundings to the scales met lately. Real data uses a dozen neighbouring ones.
-pub(crate) struct PerScale<T>([Option<(Scale, T)>; 64]);
+pub(crate) struct PerScale<T> {
+    slots: [Option<(Scale, T)>; 64],
+    /// One less than the slots in use.
+    mask: usize,
+}
 
 impl<T> Default for PerScale<T> {
     fn default() -> Self {
-        Self(std::array::from_fn(|_| None))
+        Self::of_bytes(1)
     }
 }
 
 impl<T> PerScale<T> {
+    /// For roundings of this size, of which it keeps about 4 MB.
+    pub fn of_bytes(bytes: usize) -> Self {
+        let slots = ((4 << 20) / bytes.next_power_of_two()).clamp(1, 64);
+        Self { slots: std::array::from_fn(|_| None), mask: slots - 1 }
+    }
+
     #[inline(always)]
     pub fn get(&mut self, scale: Scale, round: impl FnOnce() -> T) -> &T {
-        let slot = &mut self.0[usize::from(scale.0) % 64];
+        let slot = &mut self.slots[usize::from(scale.0) % 64 & self.mask];
         slot.take_if(|held| held.0 != scale);
         &slot.get_or_insert_with(|| (scale, cold(round))).1
     }

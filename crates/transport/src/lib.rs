@@ -7,6 +7,7 @@
 //! Every matrix given to this crate has at least one row and one column, and finite values.
 
 mod assignment;
+mod auction;
 mod bytes;
 pub mod codes;
 mod coordinates;

@@ -1,12 +1,14 @@
-//! A matrix quantized to a byte for each value, and the bound that it gives without solving an assignment.
+//! A matrix quantized to a byte for each value, and the bounds that it gives.
 //!
 //! Every query node must be matched to some graph node, so the least cost of each, summed, is a
 //! bound. Every graph node must be matched too, so the least of what then remains of its costs may
-//! be added.
+//! be added. An [auction](crate::auction) raises that to near the cheapest assignment.
 
 use bytemuck::cast;
+use memory::MakeRoom;
 use ndarray::ArrayView2;
 
+use crate::auction::{self, Auction};
 use crate::bytes::{BLOCK, Block, Bytes, LANE, WithBytes};
 use crate::grid::{Axis, Margin, PerScale, Rounding, Scale};
 use crate::{Costs, Isa};
@@ -34,14 +36,13 @@ pub fn row_bytes(width: usize) -> usize {
     width.next_multiple_of(GROUP)
 }
 
-/// Quantizes `matrix`, which must have under 100,000 values. It replaces what `codes` held.
+/// Quantizes `matrix`. It replaces what `codes` held.
 pub fn encode<'a>(matrix: ArrayView2<f32>, codes: &'a mut Vec<u8>) -> QuantizedMatrix<'a> {
-    assert!(matrix.len() < 100_000, "the rounding error must fit 16 bits");
     let stride = row_bytes(matrix.ncols());
     let signed = matrix.iter().any(|&value| value < 0.0);
     let zero = code_of_zero(signed);
     codes.clear();
-    codes.resize(matrix.nrows() * stride, zero);
+    codes.make_room(matrix.nrows() * stride).resize(matrix.nrows() * stride, zero);
     let largest = matrix.fold(0.0, |largest, value| value.abs().max(largest));
     let places = codes.chunks_exact_mut(stride).flat_map(|row| &mut row[..matrix.ncols()]);
     let values =
@@ -78,6 +79,17 @@ impl Rounded {
     }
 }
 
+/// How to bound the cheapest assignment.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    Minima,
+    /// Higher, for about three times the work. It gives 0 for very large pairs.
+    Auction,
+}
+
+/// The most cells of an auction, which take four bytes each.
+const MOST_CELLS: usize = 1 << 20;
+
 /// A query, ready to be compared with quantized matrices. Bounds are in [`Costs::unit`]s.
 pub struct QuantizedQuery {
     isa: Isa,
@@ -89,18 +101,27 @@ pub struct QuantizedQuery {
     remainders: Vec<[u32; LANES]>,
     /// The costs of each graph node against the query nodes at hand.
     cells: Vec<[u32; LANES]>,
+    auction: Auction,
 }
 
 impl QuantizedQuery {
     pub fn new(isa: Isa, query: ArrayView2<f32>, costs: Costs) -> Self {
-        let (rounded, remainders, cells) = Default::default();
-        Self { isa, query: query.to_owned(), costs, rounded, remainders, cells }
+        let (remainders, cells, auction) = Default::default();
+        let rounded = Box::new([(); 2].map(|()| PerScale::of_bytes(query.len())));
+        Self { isa, query: query.to_owned(), costs, rounded, remainders, cells, auction }
     }
 
     /// A lower bound on the distance to the matrix that was quantized to `graph`.
-    pub fn bound(&mut self, graph: QuantizedMatrix) -> f64 {
-        let Self { isa, ref query, costs, ref mut rounded, ref mut remainders, ref mut cells } =
-            *self;
+    pub fn bound(&mut self, graph: QuantizedMatrix, method: Method) -> f64 {
+        let Self {
+            isa,
+            ref query,
+            costs,
+            ref mut rounded,
+            ref mut remainders,
+            ref mut cells,
+            ref mut auction,
+        } = *self;
         let (scale, zero) = (graph.rounding.scale, code_of_zero(graph.signed));
         let rounded = rounded[usize::from(graph.signed)]
             .get(scale, || Rounded::new(query.view(), scale, zero, costs));
@@ -114,7 +135,10 @@ impl QuantizedQuery {
             cells,
             containment: costs.is_containment(),
         };
-        let mut steps = isa.run_bytes(minima) as f64;
+        let mut steps = match method {
+            Method::Minima => isa.run_bytes(minima),
+            Method::Auction => isa.run_bytes(Bids(minima, auction)),
+        } as f64;
         if !costs.is_containment() && !costs.is_symmetric() {
             // Whatever the matching, excess less shortfall is the difference of the sums.
             let sum: i64 = graph.codes.iter().map(|&code| i64::from(code) - i64::from(zero)).sum();
@@ -122,7 +146,11 @@ impl QuantizedQuery {
             steps = 0.5 * (costs.delete + costs.insert) * steps.max(difference.abs())
                 + 0.5 * (costs.delete - costs.insert) * difference;
         }
-        rounded.margin.bound(steps, graph.rounding)
+        let error = match graph.rounding.error {
+            u16::MAX => 0.5 * graph.codes.len() as f64,
+            error => error.into(),
+        };
+        rounded.margin.bound(steps, error)
     }
 }
 
@@ -143,10 +171,12 @@ impl WithBytes for Minima<'_> {
 
     #[inline(always)]
     fn with_bytes(self, bytes: impl Bytes) -> u64 {
-        // The commonest width gets loops of a known length.
+        // The commonest widths get loops of a known length.
         match (self.containment, self.groups) {
             (true, 2) => self.sum::<true>(bytes, 2),
             (false, 2) => self.sum::<false>(bytes, 2),
+            (true, 4) => self.sum::<true>(bytes, 4),
+            (false, 4) => self.sum::<false>(bytes, 4),
             (true, groups) => self.sum::<true>(bytes, groups),
             (false, groups) => self.sum::<false>(bytes, groups),
         }
@@ -214,6 +244,49 @@ impl Minima<'_> {
             }
         }
         total
+    }
+}
+
+/// An auction on the same cost matrix.
+struct Bids<'a>(Minima<'a>, &'a mut Auction);
+
+impl WithBytes for Bids<'_> {
+    type Output = u64;
+
+    #[inline(always)]
+    fn with_bytes(self, bytes: impl Bytes) -> u64 {
+        match (self.0.containment, self.0.groups) {
+            (true, 4) => self.bound::<true>(bytes, 4),
+            (false, 4) => self.bound::<false>(bytes, 4),
+            (true, groups) => self.bound::<true>(bytes, groups),
+            (false, groups) => self.bound::<false>(bytes, groups),
+        }
+    }
+}
+
+impl Bids<'_> {
+    #[inline(always)]
+    fn bound<const EXCESS: bool>(self, bytes: impl Bytes, groups: usize) -> u64 {
+        let Self(Minima { query, asked, graph, zero, .. }, auction) = self;
+        let stored = graph.len() / groups;
+        if asked * stored > MOST_CELLS || asked.max(stored) > crate::MAX_NODES {
+            return 0;
+        }
+        // The costs of wide nodes lose their last bits, so as to fit.
+        let shift = (255 * GROUP * groups / auction::MOST as usize + 1).next_power_of_two().ilog2();
+        let (is_row, lanes) = (stored <= asked, asked + usize::from(asked < stored));
+        auction.reshape(asked.min(stored), asked.max(stored));
+        for (number, query) in query.chunks_exact(groups).take(lanes.div_ceil(LANES)).enumerate() {
+            for (at, node) in graph.chunks_exact(groups).enumerate() {
+                let costs = costs::<EXCESS>(bytes, query, node.iter().copied());
+                auction.set(is_row, at, number, costs.map(|cost| cost >> shift));
+            }
+            if stored < asked {
+                let costs = costs::<EXCESS>(bytes, query, std::iter::repeat([zero; GROUP]));
+                auction.set(is_row, stored, number, costs.map(|cost| cost >> shift));
+            }
+        }
+        auction.bound(bytes) << shift
     }
 }
 

@@ -94,20 +94,6 @@ impl Workspace {
         Ok(pairs)
     }
 
-    /// The least total of a small problem, given as for [`CostMatrix::copy`].
-    pub(crate) fn assign_bytes(
-        &mut self,
-        shape: (usize, usize),
-        bytes: &[u8],
-        strides: (usize, usize),
-    ) -> f64 {
-        let Self { isa, matrix, assignment } = self;
-        let costs = Source::Bytes { shape, bytes, strides };
-        let row_of = isa.run(Solve { matrix, assignment, costs, poll: &|| false });
-        let pairs = row_of.expect("nothing cancels").iter().enumerate();
-        pairs.map(|(column, &row)| matrix.row(row)[column]).sum()
-    }
-
     /// Passes each matched pair to `visit`, with its cost in units.
     fn solve(
         &mut self,
@@ -133,8 +119,7 @@ impl Workspace {
 
         let matrix = Borrowed(&mut self.matrix);
         let assignment = &mut self.assignment;
-        let costs = Source::Pair(pair);
-        let row_of = self.isa.run(Solve { matrix: matrix.0, assignment, costs, poll })?;
+        let row_of = self.isa.run(Solve { matrix: matrix.0, assignment, pair, poll })?;
         for (column, &row) in row_of.iter().enumerate() {
             let cost = matrix.0.row(row)[column];
             let (smaller, larger) = ((row < matrix.0.nodes).then_some(row), Some(column));
@@ -159,15 +144,10 @@ impl Drop for Borrowed<'_> {
     }
 }
 
-enum Source<'a> {
-    Pair(Pair<'a>),
-    Bytes { shape: (usize, usize), bytes: &'a [u8], strides: (usize, usize) },
-}
-
 struct Solve<'a, 'b> {
     matrix: &'a mut CostMatrix,
     assignment: &'b mut Assignment,
-    costs: Source<'a>,
+    pair: Pair<'a>,
     poll: Poll<'a>,
 }
 
@@ -177,12 +157,7 @@ impl<'b> WithSimd for Solve<'_, 'b> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         let mut pace = Pace::new(self.poll);
-        match self.costs {
-            Source::Pair(pair) => self.matrix.fill(simd, pair, &mut pace)?,
-            Source::Bytes { shape, bytes, strides } => {
-                self.matrix.copy::<S>(shape, bytes, strides, &mut pace)?
-            }
-        }
+        self.matrix.fill(simd, self.pair, &mut pace)?;
         self.assignment.solve(simd, self.matrix, &mut pace)
     }
 }

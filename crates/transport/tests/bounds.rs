@@ -4,12 +4,14 @@ mod common;
 
 use common::{Case, cases};
 use ndarray::{Array2, ArrayView2};
-use transport::quantized;
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
+use transport::quantized::{self, Method};
 use transport::signature::{self, Layout, Region, Signature};
 use transport::{Costs, Isa, Workspace};
 
-/// The region, signature and quantized bounds. The region also holds `others`, before and after the graph.
-fn bounds(isa: Isa, case: &Case, others: &[ArrayView2<f32>]) -> [f64; 3] {
+/// The region, signature and two quantized bounds. The region also holds `others`, before and after the graph.
+fn bounds(isa: Isa, case: &Case, others: &[ArrayView2<f32>]) -> [f64; 4] {
     let (layout, costs) = (Layout::new(case.graph.ncols()), case.costs());
     let encode = |matrix: ArrayView2<f32>| {
         let mut codes = vec![0; layout.bytes()];
@@ -38,9 +40,11 @@ fn bounds(isa: Isa, case: &Case, others: &[ArrayView2<f32>]) -> [f64; 3] {
         |(), bound| by_signature = bound,
     );
 
-    let by_copy = quantized::QuantizedQuery::new(isa, case.query.view(), costs)
-        .bound(quantized::encode(case.graph.view(), &mut codes));
-    [by_region, by_signature, by_copy].map(|units| units * costs.unit())
+    let mut prepared = quantized::QuantizedQuery::new(isa, case.query.view(), costs);
+    let copy = quantized::encode(case.graph.view(), &mut codes);
+    let [by_minima, by_auction] =
+        [Method::Minima, Method::Auction].map(|m| prepared.bound(copy, m));
+    [by_region, by_signature, by_minima, by_auction].map(|units| units * costs.unit())
 }
 
 fn distance(case: &Case) -> f64 {
@@ -52,6 +56,7 @@ fn distance(case: &Case) -> f64 {
 #[test]
 fn no_bound_exceeds_the_distance() {
     let all = cases(11, 10_000, 1).chain(cases(12, 10_000, 4)).chain(cases(13, 3000, 30));
+    let all = all.chain(cases(15, 100, 300));
     for (number, case) in all.enumerate() {
         let (smaller, larger) =
             (&case.graph * 0.3, case.graph.mapv(|x| (x * 1.4).clamp(f32::MIN, f32::MAX)));
@@ -77,7 +82,9 @@ fn every_instruction_set_gives_the_same_bounds() {
 
 #[test]
 fn bounds_are_within_rounding_of_the_distance_to_a_shifted_graph() {
-    for (nodes, width) in [(1, 1), (1, 16), (9, 3), (20, 16), (20, 100), (5, 200)] {
+    for (nodes, width) in
+        [(1, 1), (1, 16), (9, 3), (20, 16), (20, 100), (5, 200), (3, 1025), (90, 4096)]
+    {
         let graph = Array2::from_shape_fn((nodes, width), |(u, d)| {
             ((7 * u + 3 * d) % 11) as f32 / 100.0 + 1.0
         });
@@ -95,10 +102,49 @@ fn bounds_are_within_rounding_of_the_distance_to_a_shifted_graph() {
 fn the_copy_tells_apart_graphs_whose_columns_sort_alike() {
     let (graph, query) =
         (ndarray::array![[1.0, 0.0], [0.0, 1.0]], ndarray::array![[1.0, 1.0], [0.0, 0.0]]);
-    let [_, by_signature, by_copy] =
+    let [_, by_signature, by_copy, _] =
         bounds(Isa::default(), &Case { graph, query, prices: (1.0, 1.0) }, &[]);
     assert_eq!(by_signature, 0.0);
     assert!(by_copy > 1.9);
+}
+
+#[test]
+fn only_the_auction_sees_that_two_nodes_want_one_partner() {
+    let (graph, query) =
+        (ndarray::array![[1.0], [5.0], [5.0]], ndarray::array![[1.0], [1.0], [5.0]]);
+    let [_, _, by_minima, by_auction] =
+        bounds(Isa::default(), &Case { graph, query, prices: (1.0, 1.0) }, &[]);
+    assert_eq!(by_minima, 0.0);
+    assert!(by_auction > 3.0, "{by_auction}");
+}
+
+#[test]
+fn the_auction_is_near_the_distance_whichever_side_is_padded() {
+    let mut rng = SmallRng::seed_from_u64(16);
+    for (stored, asked) in [(1, 1), (20, 12), (12, 20), (31, 32), (33, 31), (400, 64), (70, 300)] {
+        for prices in [(1.0, 1.0), (0.0, 1.0)] {
+            let [graph, query] = [stored, asked].map(|nodes| {
+                Array2::from_shape_simple_fn((nodes, 24), || rng.random_range(-1.0..1.0))
+            });
+            let case = Case { graph, query, prices };
+            let share = bounds(Isa::default(), &case, &[])[3] / distance(&case);
+            assert!((0.93..=1.0).contains(&share), "{share} for {stored} and {asked}");
+        }
+    }
+}
+
+#[test]
+fn no_bound_exceeds_the_distance_of_matrices_as_wide_as_an_index_takes() {
+    let mut rng = SmallRng::seed_from_u64(17);
+    for (nodes, width) in [(1, 1025), (3, 2049), (8, 3000), (80, 4096)] {
+        let graph = Array2::from_shape_simple_fn((nodes, width), || rng.random_range(-1.0..1.0));
+        for (noise, prices) in [(1e-3, (1.0, 1.0)), (1.0, (1.0, 1.0)), (1.0, (0.0, 1.0))] {
+            let query = graph.mapv(|value: f32| value + noise * rng.random_range(-1.0..1.0));
+            let case = Case { graph: graph.clone(), query, prices };
+            let (bounds, distance) = (bounds(Isa::default(), &case, &[]), distance(&case));
+            assert!(bounds.iter().all(|&bound| bound <= distance), "{bounds:?} > {distance}");
+        }
+    }
 }
 
 #[test]
@@ -109,7 +155,8 @@ fn a_probe_is_right_for_graphs_of_any_scale_in_turn() {
     for exponent in (-100..100).filter(|&exponent| exponent != 0) {
         let factor = 2f32.powi(exponent);
         let quantized = quantized::encode((&query * factor).view(), &mut codes);
-        let ratio = prepared.bound(quantized) / (3.0 * (f64::from(factor) - 1.0).abs());
+        let ratio =
+            prepared.bound(quantized, Method::Minima) / (3.0 * (f64::from(factor) - 1.0).abs());
         assert!((0.9..=1.0).contains(&ratio), "{ratio} at 2^{exponent}");
     }
 }
@@ -124,6 +171,6 @@ fn reordered_rows_whose_sum_rounds_past_the_end_of_the_grid_are_still_at_bound_z
     rows.rotate_right(64);
     for prices in [(1.0, 1.0), (0.0, 1.0)] {
         let case = Case { graph: graph.clone(), query: column(&rows), prices };
-        assert_eq!(bounds(Isa::default(), &case, &[]), [0.0; 3]);
+        assert_eq!(bounds(Isa::default(), &case, &[]), [0.0; 4]);
     }
 }

@@ -9,8 +9,8 @@ use rand::{Rng, SeedableRng};
 use transport::codes::{self, Codebook, LookupTableBuilder};
 use transport::{Isa, Workspace};
 
-/// The quick, close and assigned bounds, if the query has a table.
-fn bounds(isa: Isa, case: &Case, centroids: ArrayView2<f32>) -> Option<[f64; 3]> {
+/// The quick and close bounds, if the query has a table.
+fn bounds(isa: Isa, case: &Case, centroids: ArrayView2<f32>) -> Option<[f64; 2]> {
     let (mut codebook, mut records) = (Codebook::new(isa, centroids.ncols()), Vec::new());
     for record in centroids.rows().into_iter().filter_map(|row| codes::record(&row.to_vec())) {
         codebook.add(&record);
@@ -21,10 +21,9 @@ fn bounds(isa: Isa, case: &Case, centroids: ArrayView2<f32>) -> Option<[f64; 3]>
 
     let mut builder = LookupTableBuilder::new(isa, case.query.view(), case.costs(), &records)?;
     builder.add(&records);
-    let (table, mut found) = (builder.finish(), [f64::NAN; 3]);
+    let (table, mut found) = (builder.finish(), [f64::NAN; 2]);
     table.bound_quickly([(0, &graph[..])].into_iter(), |at, bound| found[at] = bound);
     table.bound_closely([(1, &graph[..])].into_iter(), |at, bound| found[at] = bound);
-    found[2] = table.bound_by_assignment(&graph, &mut Workspace::with_isa(isa));
     Some(found.map(|units| units * case.costs().unit()))
 }
 
@@ -48,7 +47,7 @@ fn no_bound_exceeds_the_distance_wherever_the_centroids_are() {
         let Some(bounds) = bounds(isas[number / 5 % isas.len()], &case, centroids.view()) else {
             continue;
         };
-        let chain = [0.0, bounds[0], bounds[1], bounds[2], distance(&case)];
+        let chain = [0.0, bounds[0], bounds[1], distance(&case)];
         assert!(chain.is_sorted(), "case {number}: {chain:?}");
         positive += usize::from(bounds[0] > 0.0);
     }
@@ -56,27 +55,24 @@ fn no_bound_exceeds_the_distance_wherever_the_centroids_are() {
 }
 
 #[test]
-fn the_assignment_is_within_rounding_of_the_distance_when_the_nodes_are_centroids() {
+fn the_bounds_are_within_rounding_of_the_least_costs_when_the_nodes_are_centroids() {
     let mut rng = SmallRng::seed_from_u64(25);
     for (stored, asked) in [(1, 1), (20, 12), (12, 20), (31, 32), (33, 31), (127, 64), (70, 127)] {
         for prices in [(1.0, 1.0), (0.0, 1.0), (3.0, 1.0)] {
             let [graph, query] = [stored, asked].map(|nodes| {
                 Array2::from_shape_simple_fn((nodes, 24), || rng.random_range(-1.0..1.0))
             });
+            let cost = |u: usize, v: usize| {
+                let gaps = (0..24).map(|d| f64::from(query[(u, d)] - graph.get((v, d)).unwrap_or(&0.0)));
+                gaps.map(|gap| prices.1 * gap.max(0.0) - prices.0 * gap.min(0.0)).sum()
+            };
+            let least = |u| (0..stored.max(asked)).map(|v| cost(u, v)).fold(f64::MAX, f64::min);
+            let expected: f64 = (0..asked).map(least).sum();
             let case = Case { graph, query, prices };
-            let [_, _, bound] = bounds(Isa::default(), &case, case.graph.view()).unwrap();
-            assert!(bound > 0.85 * distance(&case), "{bound} of {}", distance(&case));
+            let [quick, _] = bounds(Isa::default(), &case, case.graph.view()).unwrap();
+            assert!(quick > 0.85 * expected, "{quick} of {expected}");
         }
     }
-}
-
-#[test]
-fn only_the_assignment_sees_that_two_nodes_want_one_partner() {
-    let (graph, query) = (array![[1.0], [5.0], [5.0]], array![[1.0], [1.0], [5.0]]);
-    let case = Case { graph, query, prices: (1.0, 1.0) };
-    let [quick, close, assigned] = bounds(Isa::default(), &case, case.graph.view()).unwrap();
-    assert_eq!((quick, close), (0.0, 0.0));
-    assert!(assigned > 3.0);
 }
 
 #[test]

@@ -129,8 +129,7 @@ impl Stage<Buffers> for Screen {
         let most = MOST_SCREENED * threads::count();
         // Rows that the query cannot see use up none of the share.
         let share = SCREENED_PER_CANDIDATE * (taken as u64).max(1) / self.screened.max(1);
-        let demand =
-            Demand { rows: (taken / 4).clamp(1, most), ties: most, share, is_parallel: true };
+        let demand = Demand { rows: (taken / 4).clamp(1, most), ties: most, share };
         (!self.graphs.query.orders.is_empty()).then_some(demand)
     }
 

@@ -32,7 +32,7 @@ impl Stage<Buffers> for Exact {
         let least =
             if work(nodes, nodes, width) >= WORTH_THREADS / 2 { threads::count() } else { 1 };
         let rows = (progress.taken / 8).min(MOST_ROWS).max(least);
-        Some(Demand { rows, share: 1, is_parallel: least > 1, ..Demand::ONE })
+        Some(Demand { rows, share: 1, ..Demand::ONE })
     }
 
     fn run(&mut self, _: &Store<Buffers>, rows: &mut [(Candidate, Answer)]) -> buckets::Result<()> {

@@ -47,8 +47,7 @@ impl Stage<Buffers> for Gpu {
             let is_large = rows / 2 >= LEAST_BATCH
                 && work >= WORTH_GPU
                 && usual_nodes <= Assignments::MAX_NODES;
-            let demand =
-                Demand { rows: rows.max(LEAST_BATCH), share: 1, is_parallel: true, ..Demand::ONE };
+            let demand = Demand { rows: rows.max(LEAST_BATCH), share: 1, ..Demand::ONE };
             self.decision.set(Some((fetched, worker::takes(is_large).then_some(demand))));
         }
         self.decision.get()?.1

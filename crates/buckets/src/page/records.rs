@@ -127,8 +127,11 @@ pub fn read<T>(
         if !next.exists() {
             return Ok(Some(visit(&whole)));
         }
-        // Each part but the last fills a page, so more parts than pages are a circle.
-        (place, parts) = (if parts < pages.count() { next } else { Place::EMPTY }, parts + 1);
+        // Each part but the last fills a page, so more parts than pages are a circle. Counting the
+        // pages takes a system call, so it is seldom done.
+        parts += 1;
+        let is_circle = parts % 256 == 0 && parts > pages.count();
+        place = if is_circle { Place::EMPTY } else { next };
         pages.pause();
     }
     Ok(None)

@@ -1,14 +1,16 @@
 //! What the schemes of `nodematrix` share: its queries, and the quantized matrix as a payload.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use bytemuck::{bytes_of, pod_read_unaligned};
 use ndarray::{Array2, ArrayRef2};
-use transport::quantized::{self, QuantizedMatrix, QuantizedQuery};
+use transport::quantized::{self, Method, QuantizedMatrix, QuantizedQuery};
 use transport::{Costs, Isa};
 
 use super::stage::{Answer, Candidate, Cascade, Demand, Progress, Source, Stage};
 use crate::error::Result;
 use crate::page::Pages;
-use crate::page::records::MOST_IN_A_PAGE;
 use crate::store::Store;
 
 pub type Matrix = ArrayRef2<f32>;
@@ -49,8 +51,10 @@ impl Query {
         let prepare = |(goal, role): (&Goal, _)| {
             (QuantizedQuery::new(Isa::default(), goal.query.view(), goal.costs), role)
         };
-        let goals = self.goals().filter(is_small).map(prepare).collect();
-        let stages: Vec<Box<dyn Stage<P>>> = vec![Box::new(Quantized { goals, ahead: 0 })];
+        let goals = Rc::new(RefCell::new(self.goals().filter(is_small).map(prepare).collect()));
+        let stage =
+            |method| Box::new(Quantized { goals: Rc::clone(&goals), method, ahead: 0 }) as _;
+        let stages = vec![stage(Method::Minima), stage(Method::Auction)];
         let (unit, wants_nulls) = (self.orders.first().map(Goal::unit), self.balls.is_empty());
         Cascade { source, stages, unit, wants_nulls }
     }
@@ -82,21 +86,25 @@ impl Role {
 }
 
 /// A larger query skips the quantized matrices, since it is rounded and kept once for each scale.
-const MOST_QUERY_BYTES: usize = 1 << 16;
+const MOST_QUERY_BYTES: usize = 1 << 18;
+/// A larger graph has no payload.
+const MOST_PAYLOAD_BYTES: usize = 1 << 20;
 /// The rows whose payloads are prefetched at once.
 pub(super) const BATCH: usize = 16;
 /// A payload begins with two bytes that say whether its codes are signed, and four of rounding.
 const HEADER_BYTES: usize = 6;
 
-/// A graph's payload. It has none if that would not fit a page.
 pub(super) fn payload(graph: Option<&Matrix>) -> Vec<u8> {
-    let fits = |graph: &&Matrix| {
-        HEADER_BYTES + graph.nrows() * quantized::row_bytes(graph.ncols()) <= MOST_IN_A_PAGE
-    };
+    let fits =
+        |graph: &&Matrix| graph.nrows() * quantized::row_bytes(graph.ncols()) <= MOST_PAYLOAD_BYTES;
     let Some(graph) = graph.filter(fits) else { return Vec::new() };
     let mut codes = Vec::new();
     let QuantizedMatrix { rounding, signed, codes } = quantized::encode(graph.view(), &mut codes);
-    [bytes_of(&u16::from(signed)), bytes_of(&rounding), codes].concat()
+    let mut payload = memory::with_capacity(HEADER_BYTES + codes.len());
+    for part in [bytes_of(&u16::from(signed)), bytes_of(&rounding), codes] {
+        payload.extend_from_slice(part);
+    }
+    payload
 }
 
 #[inline]
@@ -107,28 +115,34 @@ fn parse(payload: &[u8], width: usize) -> Option<QuantizedMatrix<'_>> {
     is_whole.then_some(QuantizedMatrix { rounding, signed, codes })
 }
 
-/// The stage that bounds a row by its quantized matrix.
+/// A stage that bounds a row by its quantized matrix.
 struct Quantized {
-    goals: Vec<(QuantizedQuery, Role)>,
+    goals: Rc<RefCell<Vec<(QuantizedQuery, Role)>>>,
+    method: Method,
     /// How much of a payload to prefetch, judging by the last.
     ahead: usize,
 }
 
 impl<P: Pages> Stage<P> for Quantized {
     fn demand(&self, _: Progress) -> Option<Demand> {
-        (!self.goals.is_empty()).then_some(Demand { ties: BATCH, share: 16, ..Demand::ONE })
+        let demand = match self.method {
+            Method::Minima => Demand { ties: BATCH, share: 16, ..Demand::ONE },
+            Method::Auction => Demand::ONE,
+        };
+        (!self.goals.borrow().is_empty()).then_some(demand)
     }
 
     fn run(&mut self, store: &Store<P>, rows: &mut [(Candidate, Answer)]) -> Result<()> {
         rows.iter()
             .for_each(|(candidate, _)| store.prefetch_payload(candidate.payload, self.ahead));
         for (candidate, answer) in rows {
+            store.pages.pause();
             store.read_payload(candidate.row, candidate.payload, |payload| {
                 self.ahead = payload.len().min(512) + 64;
                 if let (Some(graph), Answer::Bound(bound)) = (parse(payload, store.width()), answer)
                 {
-                    for (query, role) in &mut self.goals {
-                        *bound = role.raise(*bound, query.bound(graph));
+                    for (query, role) in self.goals.borrow_mut().iter_mut() {
+                        *bound = role.raise(*bound, query.bound(graph, self.method));
                     }
                 }
             })?;

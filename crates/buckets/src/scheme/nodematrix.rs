@@ -7,8 +7,8 @@ use super::traits::{Class, Recipe, SchemeOf};
 use crate::page::Pages;
 use crate::store::Settings;
 
-/// The widest matrices that an index takes: a directory slot must fit a page.
-pub const MAX_WIDTH: usize = 1024;
+/// The widest matrices that an index takes.
+pub const MAX_WIDTH: usize = 4096;
 
 pub struct NodeMatrix;
 

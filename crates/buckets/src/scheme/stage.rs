@@ -1,7 +1,7 @@
 //! The steps of a search, each of which knows more of a row's distance than the one before.
 
 use crate::error::Result;
-use crate::page::{Block, Place};
+use crate::page::Place;
 use crate::row::RowId;
 use crate::store::{Entry, Filter, Store};
 
@@ -20,14 +20,12 @@ pub struct Cascade<P> {
 pub struct Candidate {
     pub row: RowId,
     pub payload: Place,
-    /// Where its entry was.
-    pub block: Block,
 }
 
 impl Candidate {
     #[inline(always)]
-    pub fn new(entry: Entry, block: Block) -> Self {
-        Self { row: entry.header.row, payload: entry.header.payload, block }
+    pub fn new(entry: Entry) -> Self {
+        Self { row: entry.header.row, payload: entry.header.payload }
     }
 }
 
@@ -72,8 +70,6 @@ pub struct Progress {
     /// The rows that this stage has been given, and that the search has returned.
     pub taken: usize,
     pub returned: usize,
-    /// Whether the next stage that wants rows [`Demand::is_parallel`].
-    pub next_is_parallel: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -84,11 +80,9 @@ pub struct Demand {
     pub ties: usize,
     /// The rows that it may take for each candidate of an approximate search.
     pub share: u64,
-    /// Whether threads or a GPU do its work, which makes it cheap beside a costly bound.
-    pub is_parallel: bool,
 }
 
 impl Demand {
     /// One row at a time, whatever the allowance.
-    pub const ONE: Self = Self { rows: 1, ties: 1, share: u64::MAX, is_parallel: false };
+    pub const ONE: Self = Self { rows: 1, ties: 1, share: u64::MAX };
 }

@@ -136,11 +136,9 @@ impl<'a, P: Pages> Search<'a, P> {
     }
 
     fn ask_stages(&mut self) {
-        let mut progress = Progress { returned: self.returned, ..Progress::default() };
-        for step in self.steps.iter_mut().rev() {
-            step.demand = step.stage.demand(Progress { taken: step.taken, ..progress });
-            progress.next_is_parallel =
-                step.demand.map_or(progress.next_is_parallel, |d| d.is_parallel);
+        for step in &mut self.steps {
+            step.demand =
+                step.stage.demand(Progress { taken: step.taken, returned: self.returned });
         }
     }
 

@@ -68,6 +68,7 @@ pub struct Entry<'a> {
 }
 
 /// The entries of a page that pass a filter. If it is damaged, they end early.
+#[derive(Clone)]
 pub struct OnPage<'a> {
     unread: &'a [u8],
     geometry: Geometry,
@@ -81,14 +82,10 @@ impl<'a> Iterator for OnPage<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Entry<'a>> {
-        loop {
-            let entry = self.read()?;
-            let is_null = entry.header.payload == Place::NULL;
-            if self.filter.is_none_or(|filter| filter.admits(is_null, entry.ranks)) {
-                return Some(entry);
-            }
-            self.rejected += 1;
+        if let Some(filter) = self.filter {
+            self.pass_over_rejected(filter);
         }
+        self.read()
     }
 }
 
@@ -101,6 +98,18 @@ impl<'a> OnPage<'a> {
     #[inline(always)]
     pub(super) fn filtered(self, filter: &'a Filter) -> Self {
         Self { filter: Some(filter).filter(|filter| !filter.admits_all()), ..self }
+    }
+
+    /// Kept out of line, so that a search's inner loop stays small.
+    #[inline(never)]
+    fn pass_over_rejected(&mut self, filter: &Filter) {
+        let mut ahead = self.clone();
+        while let Some(Entry { header, ranks, .. }) = ahead.read()
+            && !filter.admits(header.payload == Place::NULL, ranks)
+        {
+            (self.unread, self.left) = (ahead.unread, ahead.left);
+            self.rejected += 1;
+        }
     }
 
     #[inline(always)]

@@ -129,6 +129,13 @@ impl<P: Pages> Store<P> {
         }
     }
 
+    /// All of a payload, or nothing if it is too long for this index's format.
+    pub(crate) fn storable<'a>(&self, payload: &'a [u8]) -> &'a [u8] {
+        let fits =
+            self.meta.features & LONG_RECORDS != 0 || payload.len() <= records::MOST_IN_A_PAGE;
+        if fits { payload } else { &[] }
+    }
+
     /// `recent` is the page that the caller used last.
     pub(crate) fn write_payload(
         &self,
@@ -136,6 +143,6 @@ impl<P: Pages> Store<P> {
         payload: &[u8],
         recent: &mut Option<Block>,
     ) -> Result<Place> {
-        records::write(&self.pages, self.units, (row, payload), recent)
+        records::write(&self.pages, self.units, (row, self.storable(payload)), recent)
     }
 }

@@ -73,8 +73,7 @@ struct Verify<'a, D: Data> {
 
 impl<P, D: Data> Stage<P> for Verify<'_, D> {
     fn demand(&self, progress: Progress) -> Option<Demand> {
-        let demand =
-            Demand { rows: self.rows, share: 1, is_parallel: self.rows > 1, ..Demand::ONE };
+        let demand = Demand { rows: self.rows, share: 1, ..Demand::ONE };
         (self.is_last || progress.returned % 5 == 1).then_some(demand)
     }
 

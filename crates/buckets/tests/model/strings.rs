@@ -191,10 +191,10 @@ impl<P: Pages> Source<P> for Lengths {
         found: &mut dyn FnMut(f64, Candidate),
     ) -> Result<()> {
         let (_, bucket) = self.waiting.pop().unwrap();
-        let count = store.read_bucket(bucket, filter, |block, entries| {
+        let count = store.read_bucket(bucket, filter, |_, entries| {
             for entry in entries {
                 let bound = self.query.bound_lengths((length(entry), length(entry)));
-                found(bound, Candidate::new(entry, block));
+                found(bound, Candidate::new(entry));
             }
         })?;
         count.map_or_else(|| self.discover(store, Some(bucket)), |_| Ok(()))

@@ -1,12 +1,12 @@
 //! A query's costs against every centroid, and the bounds that they give.
 //!
-//! The first two bounds are those of [`crate::quantized`]: the least cost of each query node, and then
-//! the least that remains for each graph node. The third is the cheapest assignment. Costs are
+//! The two bounds are those of [`crate::quantized`]: the least cost of each query node, and then
+//! the least that remains for each graph node. Costs are
 //! bytes, a query node in each lane, rounded down.
 
 use super::{MAX_NODES, NodeCode, Residual};
-use crate::bytes::{BLOCK, Block, Bytes, Portable, WithBytes};
-use crate::{Costs, Isa, ROUNDING_MARGIN, Workspace};
+use crate::bytes::{BLOCK, Block, Bytes, WithBytes};
+use crate::{Costs, Isa, ROUNDING_MARGIN};
 
 const MAX_BLOCKS: usize = (MAX_NODES + 1) / BLOCK;
 
@@ -49,24 +49,6 @@ impl LookupTable {
         visit: impl FnMut(T, f64),
     ) {
         self.isa.run_bytes(Bound::<_, _, true> { table: self, graphs, visit });
-    }
-
-    /// The tightest bound, which takes microseconds. There must be codes.
-    pub fn bound_by_assignment(&self, graph: &[NodeCode], workspace: &mut Workspace) -> f64 {
-        let mut costs = Vec::with_capacity((graph.len() + 1) * self.blocks.len());
-        for node in graph.iter().chain([&PADDING]) {
-            costs.extend(self.blocks.iter().map(|rows| match self.costs.is_containment() {
-                true => self.costs::<true>(Portable, rows, node),
-                false => self.costs::<false>(Portable, rows, node),
-            }));
-        }
-        let (costs, lanes) = (costs.as_flattened(), self.blocks.len() * BLOCK);
-        let steps = if graph.len() <= self.asked {
-            workspace.assign_bytes((graph.len(), self.asked), costs, (lanes, 1))
-        } else {
-            workspace.assign_bytes((self.asked, graph.len()), costs, (1, lanes))
-        };
-        steps * self.safe_step()
     }
 
     /// A node's costs in one block of lanes. A cost changes by no more than the node moves, and

@@ -20,6 +20,9 @@ use crate::Isa;
 use crate::bytes::{BLOCK, Bytes, LANE, Shifts, WithBytes};
 use crate::grid::{Axis, Rounding, Scale};
 
+/// Neighbouring coordinates of a wider matrix share their sums, so that a region fits a page.
+const MOST_COLUMNS: usize = 1024;
+
 /// The meaning of each byte in the signatures of one width. This is stored on disk.
 ///
 /// Each block of ranks has its positive sums, its negative ones, and zeros up to a multiple of 8
@@ -28,6 +31,8 @@ use crate::grid::{Axis, Rounding, Scale};
 #[derive(Clone, Debug)]
 pub struct Layout {
     width: usize,
+    /// The sums of each sign in a block.
+    columns: usize,
     /// The first rank of each block, from 0.
     blocks: &'static [usize],
     axes: Arc<[Axis]>,
@@ -49,16 +54,23 @@ impl Layout {
             17..=32 => &[0, 4],
             _ => &[0],
         };
-        let stride = (2 * width).next_multiple_of(LANE);
+        let columns = width.div_ceil(width.div_ceil(MOST_COLUMNS));
+        let stride = (2 * columns).next_multiple_of(LANE);
         let bytes = (blocks.len() * stride).next_multiple_of(BLOCK);
         let shift = |at: usize| (at / stride).min(blocks.len() - 1) as u64;
         // A sum's sign is known, so all 8 bits hold its magnitude.
         let zero = |at: usize| {
-            if (width..2 * width).contains(&(at % stride)) { 255 } else { 0 }
+            if (columns..2 * columns).contains(&(at % stride)) { 255 } else { 0 }
         };
         let axes = (0..bytes).map(|at| Axis::new(zero(at), 1 << shift(at))).collect();
         let lanes = |first| std::array::from_fn(|lane| shift(first + lane * LANE));
-        Self { width, blocks, axes, shifts: (0..bytes).step_by(BLOCK).map(lanes).collect() }
+        Self {
+            width,
+            columns,
+            blocks,
+            axes,
+            shifts: (0..bytes).step_by(BLOCK).map(lanes).collect(),
+        }
     }
 
     pub fn bytes(&self) -> usize {
@@ -69,7 +81,8 @@ impl Layout {
     pub fn sums(&self, matrix: ArrayView2<f32>) -> Vec<f64> {
         assert_eq!(matrix.ncols(), self.width);
         let mut sums = vec![0.0; self.bytes()];
-        let stride = (2 * self.width).next_multiple_of(LANE);
+        let stride = (2 * self.columns).next_multiple_of(LANE);
+        let sharing = self.width.div_ceil(MOST_COLUMNS);
         let matrix = matrix.as_standard_layout();
         let rows = matrix.as_slice().expect("standard layout").chunks_exact(self.width);
         for first in (0..self.width).step_by(Ranks::LANES) {
@@ -82,9 +95,9 @@ impl Layout {
             for (block, &start) in self.blocks.iter().enumerate() {
                 let end = self.blocks.get(block + 1).copied();
                 for lane in 0..Ranks::LANES.min(self.width - first) {
-                    let at = block * stride + first + lane;
-                    sums[at] = positive.sum(lane, start, end);
-                    sums[at + self.width] = -negative.sum(lane, start, end);
+                    let at = block * stride + (first + lane) / sharing;
+                    sums[at] += positive.sum(lane, start, end);
+                    sums[at + self.columns] -= negative.sum(lane, start, end);
                 }
             }
         }

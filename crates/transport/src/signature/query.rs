@@ -55,7 +55,7 @@ impl SignatureQuery {
             costs.delete * f64::from(bytes.total::<true>(query, codes, &layout.shifts))
                 + costs.insert * f64::from(bytes.total::<true>(codes, query, &layout.shifts))
         };
-        margin.bound(steps, rounding)
+        margin.bound(steps, rounding.error.into())
     }
 }
 

@@ -82,9 +82,9 @@ impl Tables {
         if let Some(&next) = self.waiting.peek() {
             store.prefetch_bucket(next);
         }
-        let entries = store.read_bucket(bucket, filter, |block, page| {
+        let entries = store.read_bucket(bucket, filter, |_, page| {
             for entry in page {
-                let (candidate, key) = (Candidate::new(entry, block), Key::read(entry.key));
+                let (candidate, key) = (Candidate::new(entry), Key::read(entry.key));
                 match &self.query {
                     Some(query) if candidate.payload != Place::NULL => {
                         self.sight(candidate, least_distance(query, key, key));

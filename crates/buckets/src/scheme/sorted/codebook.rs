@@ -4,7 +4,6 @@
 //! its distance from the one that it would get, for as long as the index's size allows more.
 
 use std::hash::BuildHasher;
-use std::rc::Rc;
 
 use bytemuck::{cast, cast_slice};
 use foldhash::fast::FixedState;
@@ -33,7 +32,7 @@ fn allowed_centroids(nodes: usize, width: usize) -> usize {
 }
 
 /// The lookup table of each goal of a search, if it can have one.
-pub type Tables = Rc<[(Option<LookupTable>, Role)]>;
+pub type Tables = Box<[(Option<LookupTable>, Role)]>;
 
 /// The costs of a query against the centroids that there are now.
 pub fn lookup_table<P: Pages>(store: &Store<P>, goal: &Goal) -> Result<Option<LookupTable>> {

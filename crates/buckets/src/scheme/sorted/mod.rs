@@ -1,19 +1,15 @@
 //! The `sorted` scheme. A row has one entry, whose key is its signature and whose words are its
 //! node codes. A bucket is a cluster of signatures, and its region a box and a ball around them.
 
-mod assignment;
 mod cluster;
 mod codebook;
 mod levels;
 mod source;
 mod stored;
 
-use std::rc::Rc;
-
 use transport::codes::{self, record_floats};
 use transport::signature::Layout;
 
-use self::assignment::Assignment;
 use self::cluster::{Centres, Means};
 use self::codebook::NodeCoder;
 use self::source::Buckets;
@@ -25,6 +21,9 @@ use crate::error::Result;
 use crate::page::Pages;
 use crate::store::{Entries, Entry, Geometry, Region, Settings, Store};
 
+/// Wider matrices have no node codes: a search could afford too few centroids for them to help.
+const MOST_CODED_WIDTH: usize = 1024;
+
 pub struct Sorted {
     width: usize,
     layout: Layout,
@@ -35,6 +34,10 @@ impl Sorted {
 
     pub fn new(width: usize) -> Self {
         Self { width, layout: Layout::new(width) }
+    }
+
+    fn has_codes(&self) -> bool {
+        self.width <= MOST_CODED_WIDTH
     }
 
     /// A NULL has the signature of a graph of zeros, so NULLs gather in buckets of their own.
@@ -64,16 +67,17 @@ impl<P: Pages> Scheme<P> for Sorted {
     }
 
     fn coder(&self, store: &Store<P>) -> Result<AnyCoder<P, Matrix>> {
-        Ok(Some(Box::new(NodeCoder::read(store)?)))
+        self.has_codes().then(|| Ok(Box::new(NodeCoder::read(store)?) as _)).transpose()
     }
 
     fn cascade(&self, store: &Store<P>, query: &Query, _: bool) -> Result<Cascade<P>> {
-        let table = |(goal, role)| Ok((codebook::lookup_table(store, goal)?, role));
-        let tables: Rc<[_]> = query.goals().map(table).collect::<Result<_>>()?;
-        let source = Buckets::new(store, &self.layout, query, tables.clone())?;
-        let mut cascade = query.cascade(store, Box::new(source));
-        cascade.stages.push(Box::new(Assignment::new(tables)));
-        Ok(cascade)
+        let table = |(goal, role)| match self.has_codes() {
+            true => Ok((codebook::lookup_table(store, goal)?, role)),
+            false => Ok((None, role)),
+        };
+        let tables = query.goals().map(table).collect::<Result<_>>()?;
+        let source = Buckets::new(store, &self.layout, query, tables)?;
+        Ok(query.cascade(store, Box::new(source)))
     }
 }
 
@@ -83,14 +87,12 @@ impl Placement for Sorted {
     }
 
     fn geometry(&self) -> Geometry {
-        let (key_bytes, centroid_bytes) = (self.layout.bytes(), 4 * record_floats(self.width));
-        Geometry {
-            key_bytes,
-            most_words: codes::MAX_NODES,
-            region_bytes: 3 * key_bytes,
-            centroid_bytes,
-            columns: 0,
-        }
+        let key_bytes = self.layout.bytes();
+        let (most_words, centroid_bytes) = match self.has_codes() {
+            true => (codes::MAX_NODES, 4 * record_floats(self.width)),
+            false => (0, 0),
+        };
+        Geometry { key_bytes, most_words, region_bytes: 3 * key_bytes, centroid_bytes, columns: 0 }
     }
 
     fn enclose(&self, entries: &Entries) -> Region {

@@ -99,9 +99,9 @@ impl Buckets {
         let mut cut = Cut { threshold, beyond: f64::INFINITY };
         let done = waiting.done.map_or(f64::NEG_INFINITY, f64::from_bits);
 
-        let entries = store.read_bucket(waiting.bucket, filter, |block, entries| {
+        let entries = store.read_bucket(waiting.bucket, filter, |_, entries| {
             for (bound, entry) in cut.near(&mut self.signatures, &self.tables, entries) {
-                let candidate = Candidate::new(entry, block);
+                let candidate = Candidate::new(entry);
                 if bound > done && candidate.payload == Place::NULL {
                     found(0.0, candidate);
                 } else if bound > done {

@@ -5,7 +5,7 @@ use pulp::{Arch, Simd, WithSimd};
 use super::region::{Summary, centre};
 use super::screen::Screen;
 use crate::error::Result;
-use crate::page::{Block, Pages};
+use crate::page::Pages;
 use crate::scheme::queue::Queue;
 use crate::scheme::stage::{Candidate, Source};
 use crate::store::{Bucket, DirectoryScan, Filter, OnPage, Store};
@@ -60,8 +60,8 @@ impl<P: Pages> Source<P> for Buckets {
         if let Some(&next) = self.waiting.peek() {
             store.prefetch_bucket(next);
         }
-        let entries = store.read_bucket(bucket, filter, |block, entries| {
-            Arch::new().dispatch(Sift { screen, block, entries, found });
+        let entries = store.read_bucket(bucket, filter, |_, entries| {
+            Arch::new().dispatch(Sift { screen, entries, found });
         })?;
         let Some(entries) = entries else { return self.discover(store, Some(bucket)) };
         self.entries_read += entries;
@@ -73,7 +73,6 @@ impl<P: Pages> Source<P> for Buckets {
 /// The reading of one page, with the widest vectors.
 struct Sift<'a, 'page> {
     screen: &'a Screen,
-    block: Block,
     entries: &'a mut OnPage<'page>,
     found: &'a mut dyn FnMut(f64, Candidate),
 }
@@ -86,10 +85,7 @@ impl WithSimd for Sift<'_, '_> {
         for entry in self.entries {
             let graph = Summary::of_key(entry.key);
             if self.screen.admits(&graph) {
-                (self.found)(
-                    self.screen.priority(&graph, &graph.bits),
-                    Candidate::new(entry, self.block),
-                );
+                (self.found)(self.screen.priority(&graph, &graph.bits), Candidate::new(entry));
             }
         }
     }
