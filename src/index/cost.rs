@@ -97,8 +97,8 @@ pub unsafe extern "C-unwind" fn estimate(
             let per_row = DISTANCES_PER_ROW * distance + pg_sys::cpu_index_tuple_cost;
             // Candidates are fetched from the table too, and not only the rows returned.
             let pages = f64::from(index.pages).min(1.0 + index.tuples * MOST_PAGES_PER_ROW);
-            let whole = (pages + f64::from((*index.rel).pages)) * page_cost
-                + index.tuples * per_row;
+            let whole =
+                (pages + f64::from((*index.rel).pages)) * page_cost + index.tuples * per_row;
 
             // A filter that the index cannot test makes it return more rows than the LIMIT.
             let limit =

@@ -63,7 +63,8 @@ fn the_bounds_are_within_rounding_of_the_least_costs_when_the_nodes_are_centroid
                 Array2::from_shape_simple_fn((nodes, 24), || rng.random_range(-1.0..1.0))
             });
             let cost = |u: usize, v: usize| {
-                let gaps = (0..24).map(|d| f64::from(query[(u, d)] - graph.get((v, d)).unwrap_or(&0.0)));
+                let gaps =
+                    (0..24).map(|d| f64::from(query[(u, d)] - graph.get((v, d)).unwrap_or(&0.0)));
                 gaps.map(|gap| prices.1 * gap.max(0.0) - prices.0 * gap.min(0.0)).sum()
             };
             let least = |u| (0..stored.max(asked)).map(|v| cost(u, v)).fold(f64::MAX, f64::min);

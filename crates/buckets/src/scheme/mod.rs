@@ -7,6 +7,7 @@ mod fourier;
 mod halves;
 mod index;
 pub mod matrix;
+mod nearest;
 mod nodematrix;
 mod queue;
 mod sorted;

@@ -136,7 +136,8 @@ pub trait Partition {
     fn part_of(&mut self, entry: Entry) -> usize;
 }
 
-/// A rule whose parts are the buckets of an index, in the order in which they are added.
+/// A rule whose parts are the buckets of an index.
 pub trait Router: Partition {
-    fn add(&mut self, region: &Region<&[u8]>);
+    /// Replaces a part, or adds the next.
+    fn set(&mut self, number: usize, region: &Region<&[u8]>);
 }

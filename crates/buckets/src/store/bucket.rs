@@ -82,9 +82,22 @@ impl<P: Pages> Store<P> {
 
     /// Takes a bucket for writing, unless it is gone.
     pub(crate) fn own_bucket(&self, bucket: Bucket) -> Result<Option<OwnedBucket<'_, P>>> {
+        self.lock_chain(bucket, |block| self.pages.lock(block).map(Some))
+    }
+
+    /// The same without waiting, for a caller that owns another. Any page in use makes it give up.
+    pub(crate) fn try_own_bucket(&self, bucket: Bucket) -> Result<Option<OwnedBucket<'_, P>>> {
+        self.lock_chain(bucket, |block| Ok(self.pages.try_lock(block)))
+    }
+
+    fn lock_chain<'a>(
+        &'a self,
+        bucket: Bucket,
+        lock: impl Fn(Block) -> Result<Option<P::Exclusive<'a>>>,
+    ) -> Result<Option<OwnedBucket<'a, P>>> {
         let (mut block, mut chain) = (bucket.head, Vec::new());
         loop {
-            let page = self.pages.lock(block)?;
+            let Some(page) = lock(block)? else { return Ok(None) };
             if !belongs(&page, bucket, block, chain.len())? {
                 return if chain.is_empty() { Ok(None) } else { Err(bucket.lost()) };
             }
@@ -231,12 +244,13 @@ impl<P: Pages> OwnedBucket<'_, P> {
     }
 
     /// Replaces the bucket by an heir in its slot, or by none; and by a sibling on a directory page
-    /// that is no earlier. Returns false, with nothing changed, if that page has no vacancy.
+    /// that is no earlier. Returns those that there are, or `None`, with nothing changed, if that
+    /// page has no vacancy.
     pub fn replace(
         self,
         heir: Option<(&Entries, Region)>,
         sibling: Option<((&Entries, Region), Block)>,
-    ) -> Result<bool> {
+    ) -> Result<Option<Vec<Bucket>>> {
         let Self { store, bucket, mut chain } = self;
         // From here on, readers that have passed the first page need not wait.
         chain.truncate(1);
@@ -252,9 +266,7 @@ impl<P: Pages> OwnedBucket<'_, P> {
         if sibling.is_some() && vacancy.is_none() {
             drop((later, own, head));
             let mut unlisted = heir.into_iter().chain(sibling);
-            return unlisted
-                .try_for_each(|new| store.free_bucket(new.id, new.head))
-                .map(|()| false);
+            return unlisted.try_for_each(|new| store.free_bucket(new.id, new.head)).map(|()| None);
         }
         let retire = |head: &mut Page, own: &mut Page| {
             head.kind = Kind::FREE;
@@ -278,6 +290,53 @@ impl<P: Pages> OwnedBucket<'_, P> {
         let rest = head.next;
         drop((later, own, head));
         pages.note_room(bucket.head, space::WHOLE_PAGE);
-        store.free_bucket(bucket.id, rest).map(|()| true)
+        store.free_bucket(bucket.id, rest)?;
+        let listed = heir.zip(Some(slot)).into_iter().chain(sibling.zip(vacancy));
+        Ok(Some(listed.map(|(new, slot)| new.in_slot(slot)).collect()))
+    }
+
+    /// Replaces this bucket and `later`, whose directory page is no earlier, by one heir. Returns it,
+    /// or `None`, with nothing changed, if that would leave the directory's first slot vacant.
+    pub fn merge(mut self, mut later: Self, heir: (&Entries, Region)) -> Result<Option<Bucket>> {
+        let (store, pages) = (self.store, &self.store.pages);
+        let is_one_page = self.bucket.slot.block == later.bucket.slot.block;
+        if self.bucket.slot == store.first_slot() {
+            return if is_one_page { later.merge(self, heir) } else { Ok(None) };
+        }
+        let buckets = [self.bucket, later.bucket];
+        let [mut a, mut b] = [&mut self, &mut later].map(|owned| {
+            owned.chain.truncate(1);
+            owned.chain.remove(0).0
+        });
+        let (heir, [vacated, kept]) =
+            (store.write_bucket(heir)?, buckets.map(|bucket| bucket.slot));
+
+        let mut first = pages.lock(vacated.block)?;
+        let mut second = (!is_one_page).then(|| pages.lock(kept.block)).transpose()?;
+        store.downlink(&first, buckets[0])?;
+        store.downlink(second.as_deref().unwrap_or(&first), buckets[1])?;
+        let retire = |a: &mut Page, b: &mut Page, first: &mut Page| {
+            (a.kind, b.kind) = (Kind::FREE, Kind::FREE);
+            store.write_slot(first, vacated, None);
+        };
+        match &mut second {
+            Some(second) => {
+                pages.change([&mut a, &mut b, &mut first, second], |[a, b, first, second]| {
+                    retire(a, b, first);
+                    store.write_slot(second, kept, Some(&heir));
+                })
+            }
+            None => pages.change([&mut a, &mut b, &mut first], |[a, b, first]| {
+                retire(a, b, first);
+                store.write_slot(first, kept, Some(&heir));
+            }),
+        }
+        let rests = [a.next, b.next];
+        drop((second, first, a, b));
+        for (bucket, rest) in buckets.into_iter().zip(rests) {
+            pages.note_room(bucket.head, space::WHOLE_PAGE);
+            store.free_bucket(bucket.id, rest)?;
+        }
+        Ok(Some(heir.in_slot(kept)))
     }
 }

@@ -13,7 +13,7 @@ use crate::error::{Error, Result, ensure};
 use crate::page::{BODY_BYTES, Block, Kind, Page, Pages, chain};
 
 /// A place in the directory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Slot {
     pub block: Block,
     pub number: u16,
@@ -42,6 +42,12 @@ pub struct Region<Body = Vec<u8>> {
     pub body: Body,
 }
 
+impl Region {
+    pub fn borrowed(&self) -> Region<&[u8]> {
+        Region { header: self.header, body: &self.body }
+    }
+}
+
 impl Region<&[u8]> {
     pub fn to_owned(&self) -> Region {
         Region { header: self.header, body: self.body.to_vec() }
@@ -68,6 +74,12 @@ pub(crate) struct NewDownlink {
     pub id: u64,
     pub head: Block,
     pub region: Region,
+}
+
+impl NewDownlink {
+    pub fn in_slot(&self, slot: Slot) -> Bucket {
+        Bucket { id: self.id, head: self.head, slot }
+    }
 }
 
 impl<P: Pages> Store<P> {
@@ -131,6 +143,16 @@ impl<P: Pages> Store<P> {
             true
         })?;
         ensure(any, self.meta.directory, "the directory lists no bucket")
+    }
+
+    /// Visits whichever bucket has the slot of one that is `gone`. Returns false if none has.
+    pub(crate) fn read_heir(&self, gone: Bucket, visit: impl FnOnce(Downlink)) -> Result<bool> {
+        let page = self.pages.read(gone.slot.block)?;
+        ensure(page.kind == Kind::DIRECTORY, gone.slot.block, chain::OUT_OF_PLACE)?;
+        match self.read_slot(&page, gone.slot) {
+            heir if heir.bucket == gone => Err(gone.lost()),
+            heir => Ok((heir.bucket.id != 0).then(|| visit(heir)).is_some()),
+        }
     }
 
     /// The first directory page from `block` on that had a vacancy, which is added if need be.

@@ -23,6 +23,7 @@ mod open;
 
 pub(crate) use bucket::OwnedBucket;
 pub use centroids::CentroidCursor;
+pub(crate) use directory::Slot;
 pub use directory::{Bucket, DirectoryScan, Downlink, Region};
 pub use entries::{Entries, Entry, Geometry, Header, OnPage, Word};
 pub use filter::{Filter, MAX_COLUMNS, Rank, Ranks};

@@ -1,21 +1,19 @@
 //! Adding a row to a live index, and splitting a bucket that is full.
 
-use memory::MakeRoom;
-
 use super::encode::Encoder;
+use super::routes::Routes;
 use crate::error::Result;
 use crate::page::Pages;
 use crate::row::RowId;
-use crate::scheme::{Class, Index, Router};
-use crate::store::{Bucket, Entry, OwnedBucket, Rank};
+use crate::scheme::{Class, Index};
+use crate::store::{Bucket, Downlink, Entry, OwnedBucket, Rank};
 
 /// What one process remembers between its inserts into one index. Any of it may be out of
 /// date, but it must not be taken to a copy of the index, which can come to have other centroids.
 pub struct Writer<C: Class, P> {
     nonce: u64,
     encoder: Encoder<C, P>,
-    /// The directory as it was once read, and the rule that chooses among its buckets.
-    routes: Option<(Vec<Bucket>, Box<dyn Router>)>,
+    routes: Option<Routes>,
     route_bytes: usize,
 }
 
@@ -52,7 +50,7 @@ impl<C: Class, P: Pages> Writer<C, P> {
         // A full bucket, and the directory page that had room for its sibling.
         let mut roomy = None;
         loop {
-            let (bucket, owned) = self.take_bucket(index, entry)?;
+            let (number, bucket, owned) = self.take_bucket(index, entry)?;
             if owned.has_room(entry) {
                 let mut region = owned.region()?;
                 if scheme.widen(&mut region, entry) {
@@ -69,43 +67,45 @@ impl<C: Class, P: Pages> Writer<C, P> {
             entries.push(entry);
             let parts = scheme.bisect(&entries).map(|part| entries.select(&part));
             let [heir, sibling] = parts.each_ref().map(|part| (part, scheme.enclose(part)));
-            if owned.replace(Some(heir), Some((sibling, block)))? {
-                self.routes = None;
+            let regions = [heir.1.clone(), sibling.1.clone()];
+            if let Some(buckets) = owned.replace(Some(heir), Some((sibling, block)))? {
+                let routes = self.routes.as_mut().expect("the bucket was found by them");
+                for ((bucket, region), at) in
+                    buckets.into_iter().zip(regions).zip([number, routes.len()])
+                {
+                    routes.set(at, Downlink { bucket, region: region.borrowed() });
+                }
                 return Ok(());
             }
             store.pages.pause();
         }
     }
 
+    /// A bucket for an entry, with its number among the routes.
     fn take_bucket<'a>(
         &mut self,
         index: &'a Index<C, P>,
         entry: Entry,
-    ) -> Result<(Bucket, OwnedBucket<'a, P>)> {
-        let (Index { store, scheme }, mut gone) = (index, None);
+    ) -> Result<(usize, Bucket, OwnedBucket<'a, P>)> {
+        let (store, mut gone) = (&index.store, None);
         loop {
-            let (buckets, rule) = match &mut self.routes {
+            let routes = match &mut self.routes {
                 Some(routes) => routes,
-                None => {
-                    let (mut buckets, mut rule) = (Vec::new(), scheme.router());
-                    store.read_directory(|downlink| {
-                        buckets.make_room(1).push(downlink.bucket);
-                        rule.add(&downlink.region);
-                    })?;
-                    self.route_bytes = buckets.len() * (size_of::<Bucket>() + entry.key.len());
-                    self.routes.insert((buckets, rule))
-                }
+                None => self.routes.insert(Routes::read(index, |_| true)?),
             };
-            let bucket = buckets[rule.part_of(entry)];
+            self.route_bytes = routes.len() * (size_of::<Bucket>() + entry.key.len());
+            let (number, bucket) = routes.choose(entry);
             if gone == Some(bucket) {
                 return Err(bucket.lost());
             }
             match store.own_bucket(bucket)? {
-                Some(owned) => return Ok((bucket, owned)),
+                Some(owned) => return Ok((number, bucket, owned)),
                 None => gone = Some(bucket),
             }
             // Every new bucket replaces an old one, so this is how others' splits are learned.
-            self.routes = None;
+            if !routes.mend(store, number)? {
+                self.routes = None;
+            }
             store.pages.pause();
         }
     }

@@ -3,6 +3,8 @@
 mod build;
 mod encode;
 mod insert;
+mod merge;
+mod routes;
 mod spill;
 mod vacuum;
 

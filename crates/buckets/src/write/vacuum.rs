@@ -1,7 +1,8 @@
-//! Removing dead rows, and freeing the pages that an interrupted split left behind.
+//! Removing dead rows, merging what is left, and freeing the pages that an interrupted split left behind.
 
 use memory::MakeRoom;
 
+use super::merge::{Thinned, merge};
 use crate::error::Result;
 use crate::page::space::WHOLE_PAGE;
 use crate::page::{Block, Kind, Pages, records};
@@ -28,7 +29,9 @@ pub fn vacuum<C: Class, P: Pages>(
     // sees its buckets or their heirs. Those that it does not see are never listed again, and their
     // pages can go.
     let first_unsettled = store.next_bucket_id()?;
-    let seen = vacuum_buckets(index, is_dead, &mut outcome)?.into_seen();
+    let (scan, thinned) = vacuum_buckets(index, is_dead, &mut outcome)?;
+    let seen = scan.into_seen();
+    merge(index, thinned)?;
     let is_orphan = |id| id < first_unsettled && seen.binary_search(&id).is_err();
     store.vacuum_directory()?;
 
@@ -55,8 +58,9 @@ fn vacuum_buckets<C: Class, P: Pages>(
     index: &Index<C, P>,
     is_dead: &mut dyn FnMut(RowId) -> bool,
     outcome: &mut Vacuumed,
-) -> Result<DirectoryScan> {
+) -> Result<(DirectoryScan, Thinned)> {
     let (store, mut scan, mut waiting) = (&index.store, DirectoryScan::default(), Vec::new());
+    let mut thinned = Thinned::default();
     scan.discover(store, None, |downlink| waiting.make_room(1).push(downlink.bucket))?;
     while let Some(bucket) = waiting.pop() {
         store.pages.pause();
@@ -74,7 +78,8 @@ fn vacuum_buckets<C: Class, P: Pages>(
         outcome.rows_removed += index.rows(entries.iter()) - rows_left;
         if live.len() < entries.len() {
             owned.retain(&live, |kept| index.scheme.enclose(kept))?;
+            thinned.note(store.geometry, bucket, live.len());
         }
     }
-    Ok(scan)
+    Ok((scan, thinned))
 }

@@ -324,6 +324,43 @@ fn the_size_stays_level_over_rounds_of_delete_vacuum_and_reload() {
     }
 }
 
+/// An index of 900 rows that has lost five in six, evenly. Its buckets are long, or else share
+/// directory pages.
+fn thinned(width: usize) -> Server<Matrices> {
+    let server = Server::build(Matrices::clustered(width), 900, 0);
+    server.connect(1, &alone).delete(|rng, _| rng.random_ratio(5, 6));
+    server
+}
+
+#[test]
+fn a_vacuum_merges_small_buckets_and_a_crash_meanwhile_loses_nothing() {
+    for width in [1024, 100] {
+        let primary = thinned(width);
+        let (start, mut session) = (primary.now(), primary.connect(1, &alone));
+        let before = session.shape().buckets;
+        session.vacuum();
+        let after = session.shape().buckets;
+        assert!(after <= before / 2, "{after} of {before} buckets are left");
+        drop(session);
+        History { primary, start }.verify(10, 60);
+    }
+}
+
+#[test]
+fn a_scan_that_stalls_while_buckets_are_merged_sees_each_row_once() {
+    let base = thinned(1024);
+    for stop in (0..200).step_by(3) {
+        let state = base.storage.state().clone();
+        let (server, steps) = (Server::new(base.data, state, base.table().clone()), Cell::new(0));
+        let interrupt = |_| {
+            if server.storage.state().locked.is_empty() && steps.replace(steps.get() + 1) == stop {
+                server.connect(3, &alone).vacuum();
+            }
+        };
+        server.connect(2, &interrupt).search_for(Request::EVERY_ROW, usize::MAX);
+    }
+}
+
 #[test]
 fn the_directory_stays_short_as_the_data_drifts() {
     let server = Server::build(Matrices::clustered(1024), 0, 0);

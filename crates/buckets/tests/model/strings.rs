@@ -159,8 +159,9 @@ impl Partition for Nearest {
 }
 
 impl Router for Nearest {
-    fn add(&mut self, region: &Region<&[u8]>) {
-        self.0.push(range(region).0.midpoint(range(region).1));
+    fn set(&mut self, number: usize, region: &Region<&[u8]>) {
+        self.0.resize(self.0.len().max(number + 1), 0);
+        self.0[number] = range(region).0.midpoint(range(region).1);
     }
 }
 

@@ -69,9 +69,16 @@ impl Ranges {
 }
 
 impl Router for Ranges {
-    fn add(&mut self, region: &Region<&[u8]>) {
-        let number = self.ranges.len();
-        self.ranges.make_room(1).push((range(region), number));
+    fn set(&mut self, number: usize, region: &Region<&[u8]>) {
+        if number < self.ranges.len() {
+            self.ranges.retain(|&(_, held)| held != number);
+        }
+        let new = (range(region), number);
+        let at = match self.is_sorted {
+            true => self.ranges.partition_point(|&held| held < new),
+            false => self.ranges.len(),
+        };
+        self.ranges.make_room(1).insert(at, new);
     }
 }
 

@@ -9,8 +9,8 @@ use transport::signature::{Layout, Signature, SignatureQuery};
 use transport::{Costs, Isa, Rounding, Scale};
 
 use super::stored::{signature, unpack};
-use crate::scheme::halves;
-use crate::scheme::traits::{Partition, Router};
+use crate::scheme::traits::Partition;
+use crate::scheme::{halves, nearest};
 use crate::store::{Entries, Entry, Region};
 
 /// The rows to train on, for each mean.
@@ -144,28 +144,49 @@ impl Centres {
     pub fn new(layout: &Layout) -> Self {
         Self { layout: layout.clone(), roundings: Vec::new(), codes: Vec::new() }
     }
-}
 
-impl Router for Centres {
-    fn add(&mut self, region: &Region<&[u8]>) {
-        let region = unpack(region);
-        self.roundings.make_room(1).push(region.centre().rounding);
-        self.codes.make_room(region.centre.len()).extend_from_slice(region.centre);
+    #[inline(always)]
+    fn get(&self, number: u32) -> Signature<'_> {
+        let (number, bytes) = (number as usize, self.layout.bytes());
+        Signature {
+            rounding: self.roundings[number],
+            codes: &self.codes[number * bytes..][..bytes],
+        }
+    }
+
+    fn point(&self, signature: Signature) -> SignatureQuery {
+        let sums = self.layout.decode(signature).collect();
+        SignatureQuery::new(Isa::default(), &self.layout, sums, Costs::EDIT)
     }
 }
 
-impl Partition for Centres {
-    fn part_of(&mut self, entry: Entry) -> usize {
-        let sums = self.layout.decode(signature(entry)).collect();
-        let mut query = SignatureQuery::new(Isa::default(), &self.layout, sums, Costs::EDIT);
-        let centres = self.roundings.iter().zip(self.codes.chunks_exact(entry.key.len()));
-        let mut nearest = (f64::INFINITY, 0);
-        let centres = centres.map(|(&rounding, codes)| Signature { rounding, codes });
-        query.bound_signatures(centres.enumerate(), |number, gap| {
-            if gap < nearest.0 {
-                nearest = (gap, number);
-            }
-        });
-        nearest.1
+impl nearest::Centres for Centres {
+    type Point = SignatureQuery;
+
+    fn set(&mut self, number: usize, region: &Region<&[u8]>) {
+        let (region, bytes) = (unpack(region), self.layout.bytes());
+        if number == self.roundings.len() {
+            self.roundings.make_room(1).push(Rounding::default());
+            self.codes.make_room(bytes).resize((number + 1) * bytes, 0);
+        }
+        self.roundings[number] = region.centre().rounding;
+        self.codes[number * bytes..][..bytes].copy_from_slice(region.centre);
+    }
+
+    fn point_of_entry(&self, entry: Entry) -> SignatureQuery {
+        self.point(signature(entry))
+    }
+
+    fn point_of_centre(&self, number: u32) -> SignatureQuery {
+        self.point(self.get(number))
+    }
+
+    fn measure(
+        &self,
+        from: &mut SignatureQuery,
+        numbers: impl Iterator<Item = u32>,
+        visit: impl FnMut(u32, f64),
+    ) {
+        from.bound_signatures(numbers.map(|number| (number, self.get(number))), visit);
     }
 }

@@ -15,6 +15,7 @@ use self::codebook::NodeCoder;
 use self::source::Buckets;
 use self::stored::{pack, signature, unpack};
 use super::matrix::{self, Matrix, Query};
+use super::nearest::Nearest;
 use super::stage::Cascade;
 use super::traits::{AnyCoder, Partition, Placement, Projection, Recipe, Router, Scheme};
 use crate::error::Result;
@@ -107,7 +108,7 @@ impl Placement for Sorted {
     }
 
     fn router(&self) -> Box<dyn Router> {
-        Box::new(Centres::new(&self.layout))
+        Box::new(Nearest::new(Centres::new(&self.layout)))
     }
 
     fn partition(

@@ -9,8 +9,8 @@ use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 
 use super::region::{centre, signature};
-use crate::scheme::halves;
-use crate::scheme::traits::{Partition, Router};
+use crate::scheme::traits::Partition;
+use crate::scheme::{halves, nearest};
 use crate::store::{Entries, Entry, Region};
 
 /// The rows to train on, for each centre.
@@ -74,9 +74,38 @@ impl Partition for Centres {
     }
 }
 
-impl Router for Centres {
-    fn add(&mut self, region: &Region<&[u8]>) {
-        self.0.make_room(1).push(centre(region));
+impl nearest::Centres for Centres {
+    type Point = Signature;
+
+    fn set(&mut self, number: usize, region: &Region<&[u8]>) {
+        match self.0.get_mut(number) {
+            Some(held) => *held = centre(region),
+            None => self.0.make_room(1).push(centre(region)),
+        }
+    }
+
+    fn point_of_entry(&self, entry: Entry) -> Signature {
+        signature(entry)
+    }
+
+    fn point_of_centre(&self, number: u32) -> Signature {
+        self.0[number as usize]
+    }
+
+    fn measure(
+        &self,
+        from: &mut Signature,
+        numbers: impl Iterator<Item = u32>,
+        mut visit: impl FnMut(u32, f64),
+    ) {
+        Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                for number in numbers {
+                    visit(number, self.0[number as usize].distance(from).into());
+                }
+            },
+        );
     }
 }
 

@@ -23,6 +23,7 @@ use self::region::{KEY_BYTES, REGION_BYTES, Summary};
 use self::screen::Screen;
 use self::source::Buckets;
 use self::verify::Verify;
+use super::nearest::Nearest;
 use super::stage::Cascade;
 use super::traits::{Class, Partition, Placement, Projection, Recipe, Router, Scheme, SchemeOf};
 use crate::error::Result;
@@ -109,7 +110,7 @@ impl Placement for Structure {
     }
 
     fn router(&self) -> Box<dyn Router> {
-        Box::new(Centres::default())
+        Box::new(Nearest::new(Centres::default()))
     }
 
     fn partition(

@@ -1,0 +1,62 @@
+//! What a writer remembers of the directory, to choose a bucket for each entry.
+
+use memory::MakeRoom;
+
+use crate::error::Result;
+use crate::page::Pages;
+use crate::scheme::{Class, Index, Router};
+use crate::store::{Bucket, Downlink, Entry, Store};
+
+/// The directory is read again once others are known to have split this share of its buckets. So
+/// each split costs a writer a few slots, however many there are.
+const STALE_SHARE: usize = 16;
+
+/// Any of it may be out of date.
+pub struct Routes {
+    buckets: Vec<Bucket>,
+    rule: Box<dyn Router>,
+    /// The buckets found replaced, whose siblings are not among these.
+    stale: usize,
+}
+
+impl Routes {
+    /// For the buckets that are `wanted`.
+    pub fn read<C: Class, P: Pages>(
+        index: &Index<C, P>,
+        mut wanted: impl FnMut(Bucket) -> bool,
+    ) -> Result<Self> {
+        let mut routes = Self { buckets: Vec::new(), rule: index.scheme.router(), stale: 0 };
+        index.store.read_directory(|downlink| {
+            if wanted(downlink.bucket) {
+                routes.set(routes.len(), downlink);
+            }
+        })?;
+        Ok(routes)
+    }
+
+    pub fn len(&self) -> usize {
+        self.buckets.len()
+    }
+
+    /// A bucket for an entry, and its number here. There must be one.
+    pub fn choose(&mut self, entry: Entry) -> (usize, Bucket) {
+        let number = self.rule.part_of(entry);
+        (number, self.buckets[number])
+    }
+
+    /// Replaces a bucket, or adds the next.
+    pub fn set(&mut self, number: usize, Downlink { bucket, region }: Downlink) {
+        self.rule.set(number, &region);
+        match self.buckets.get_mut(number) {
+            Some(held) => *held = bucket,
+            None => self.buckets.make_room(1).push(bucket),
+        }
+    }
+
+    /// Takes up the heir of a bucket that is gone. Returns false if it is time to read them all.
+    pub fn mend<P: Pages>(&mut self, store: &Store<P>, number: usize) -> Result<bool> {
+        self.stale += 1;
+        Ok(self.stale * STALE_SHARE <= self.len()
+            && store.read_heir(self.buckets[number], |heir| self.set(number, heir))?)
+    }
+}
