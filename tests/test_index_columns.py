@@ -111,6 +111,12 @@ def test_what_the_index_cannot_test_is_an_ordinary_filter(db, where):
     assert check_search(db, NEAREST, where=where)
 
 
+def test_a_condition_of_the_index_guards_the_filter_even_where_ranks_cannot_tell(db):
+    create(db, "numeric", [0, 1, 5])
+    assert len(check_search(db, NEAREST, where="c > 0 AND 10 / c > 3")) == 30
+    assert graphs.check_condition(db, f"{BALL} AND c > 0 AND 10 / c > 3", table="g")
+
+
 def test_text_is_equal_as_its_collation_says(db):
     db.execute("""CREATE COLLATION any_case
                   (provider = icu, locale = 'und-u-ks-level2', deterministic = false)""")

@@ -4,10 +4,11 @@ from types import SimpleNamespace
 
 import graphs
 import indexed
+import numpy as np
 import pytest
 from indexed import last_scan, sequentially, uses_index
 from psycopg import sql
-from queries import scalar
+from queries import failure, scalar
 
 from harness.queries import plan_nodes, settings
 
@@ -116,10 +117,36 @@ def test_functions_order_a_scan_and_other_keys_break_ties(t):
         check(t.db, f"SELECT id FROM t WHERE id < 50 ORDER BY {distance} DESC, id", index=False)
 
 
-def test_a_function_stays_exact_beside_an_approximate_search(t):
-    t.db.execute("SET LOCAL graphhash.candidates = 1")
-    function = next(distance for distance in t.distances if "(g, " in distance)
-    assert not uses_index(t.db, f"SELECT id FROM t ORDER BY {function} LIMIT 1")
+def test_a_function_stays_exact_beside_an_approximate_search(db):
+    indexed.create_indexed(db, list(np.random.default_rng(0).random((ROWS, 8, 16), "f4")), 16)
+    query = indexed.literal(np.random.default_rng(1).random((8, 16), "f4"))
+    function = f"SELECT id FROM g ORDER BY transport_distance(embedding, {query}) LIMIT 10"
+    exact = check(db, function)
+    assert db.execute(function, prepare=True).fetchall() == exact
+    db.execute("SET graphhash.candidates = 1")
+    assert db.execute(function, prepare=True).fetchall() == check(db, function) == exact
+    assert db.execute(f"SELECT id FROM g ORDER BY embedding <-> {query} LIMIT 10").fetchall() != exact
+
+
+def test_a_query_of_another_width_fails_only_if_a_row_is_compared_with_it(db):
+    indexed.create_indexed(db, indexed.random_graphs(ROWS, 0))
+    db.execute("""CREATE TABLE asked AS SELECT embedding AS q FROM g WHERE id = 5 UNION SELECT '[[1]]';
+                  ANALYZE; SET enable_seqscan = off""")
+    join = "SELECT id FROM asked JOIN g ON embedding <-> q < 1"
+    assert check(db, f"{join} AND node_dims(q) + id >= 4 + id")
+    assert "width" in failure(db, join).message_primary
+    order = "SELECT id FROM g WHERE id + 0 < {} ORDER BY transport_distance(embedding, '[[1]]') LIMIT 1"
+    assert check(db, order.format(0)) == []
+    assert "width" in failure(db, order.format(9)).message_primary
+
+
+def test_an_equality_with_a_column_can_still_be_hashed(t):
+    check(
+        t.db,
+        f"""SELECT count(*) FROM generate_series(1, 3) AS r
+            FULL JOIN (SELECT * FROM t WHERE id < 50) AS t ON {t.distances[0]} = r::float8""",
+        index=False,
+    )
 
 
 def test_the_setting_turns_the_rewriting_off(t):
@@ -155,11 +182,20 @@ def test_a_volatile_limit_is_left_alone(t):
     assert scalar(t.db, "SELECT currval('calls')") == ROWS + 1
 
 
-def test_an_index_on_the_distance_itself_is_still_used(t):
-    t.db.execute(f"CREATE INDEX by_distance ON t (({t.distances[0]}))")
+@pytest.mark.parametrize("definition", ["(({}))", "(id) WHERE {} < 5"])
+def test_an_index_on_the_distance_itself_is_still_used(t, definition):
+    t.db.execute(f"CREATE INDEX by_distance ON t {definition.format(t.distances[0])}")
     t.db.execute("SET LOCAL enable_seqscan = off")
     nodes = plan_nodes(t.db, sql.SQL(f"SELECT id FROM t WHERE {t.distances[0]} < 1"))
     assert nodes[-1]["Index Name"] == "by_distance"
+
+
+def test_partitions_by_distance_are_still_pruned(db):
+    db.execute("""CREATE TABLE p (g labelgraph) PARTITION BY RANGE ((g <-> 'CC'));
+                  CREATE TABLE near PARTITION OF p FOR VALUES FROM (0) TO (5);
+                  CREATE TABLE far PARTITION OF p FOR VALUES FROM (5) TO (MAXVALUE)""")
+    nodes = plan_nodes(db, sql.SQL("SELECT FROM p WHERE g <-> 'CC' < 1"))
+    assert [node["Relation Name"] for node in nodes if "Relation Name" in node] == ["near"]
 
 
 def test_partitions_get_it_all_in_a_sessions_first_query(server, db):

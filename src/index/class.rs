@@ -57,6 +57,15 @@ pub trait OperatorClass: Class + Sized {
     /// The keys must be the executor's, for the class's operators.
     unsafe fn query(index: Open, width: usize, keys: [&[ScanKeyData]; 2]) -> Option<Self::Query>;
 
+    /// Whether [`Self::query`] can search for a key, which it would otherwise refuse.
+    ///
+    /// # Safety
+    ///
+    /// The key must be the executor's, for one of the class's operators.
+    unsafe fn can_search(_width: usize, _key: &ScanKeyData) -> bool {
+        true
+    }
+
     /// The stages that fetch rows from the table. The last computes what the operators would.
     fn verification(query: Rc<Self::Query>, table: Rc<Table>, width: usize) -> Stages;
 }
@@ -122,6 +131,9 @@ pub trait AnyIndex {
     /// Checks the index's structure, and returns what checks a row of a snapshot already taken.
     unsafe fn checker(&self) -> Box<dyn Fn(RowId, Values) + '_>;
 
+    /// As for [`OperatorClass::can_search`].
+    unsafe fn can_search(&self, key: &ScanKeyData) -> bool;
+
     /// As for [`OperatorClass::query`].
     unsafe fn search(
         &self,
@@ -169,6 +181,11 @@ impl<C: OperatorClass> AnyIndex for Index<C, Buffers> {
             }
             .in_index(index);
         })
+    }
+
+    unsafe fn can_search(&self, key: &ScanKeyData) -> bool {
+        // SAFETY: the caller vouches for the key.
+        unsafe { C::can_search(self.store.width(), key) }
     }
 
     unsafe fn search(

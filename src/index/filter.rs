@@ -18,6 +18,7 @@ use pgrx::pg_sys::{self, Node, PlanState, QueryDesc, Relation, ScanKey, ScanKeyD
 use super::columns::is_null_test;
 use super::scan::{self, key_slice};
 use crate::pg::guard::guard_cleanup;
+use crate::pg::list::{self, pointers};
 use crate::planner::{hooks_are_enabled, may_hide_rows};
 
 /// In operators. A dearer filter might cost more than the bounds and distances that it saves.
@@ -38,7 +39,9 @@ pub fn install_hook() {
 /// Lives in the executor's memory, as does all that it points to.
 #[derive(Clone, Copy)]
 pub struct Filter {
-    condition: *mut pg_sys::ExprState,
+    /// The index's conditions on filter columns, which ranks may have let a row slip through, and
+    /// then the others. The first may be null.
+    conditions: [*mut pg_sys::ExprState; 2],
     node: *mut PlanState,
     /// In time or in side effects, so that it is tested as late as may be.
     pub is_dear: bool,
@@ -64,12 +67,16 @@ impl Filter {
             let context = (*self.node).ps_ExprContext;
             (*context).ecxt_scantuple = row;
             let memory = (*context).ecxt_per_tuple_memory;
-            let evaluate = (*self.condition).evalfunc.expect("the condition is compiled");
-            let result = PgMemoryContexts::For(memory).switch_to(|_| {
-                pg_sys::ffi::pg_guard_ffi_boundary(|| evaluate(self.condition, context, &mut false))
+            let holds = |condition: *mut pg_sys::ExprState| {
+                let evaluate = (*condition).evalfunc.expect("the condition is compiled");
+                pg_sys::ffi::pg_guard_ffi_boundary(|| evaluate(condition, context, &mut false))
+                    .value()
+                    != 0
+            };
+            let passes = PgMemoryContexts::For(memory).switch_to(|_| {
+                self.conditions.into_iter().all(|condition| condition.is_null() || holds(condition))
             });
             pg_sys::MemoryContextReset(memory);
-            let passes = result.value() != 0;
             if let Some(counts) = (*self.node).instrument.as_mut().filter(|_| !passes) {
                 counts.nfiltered1 += 1.0;
             }
@@ -97,20 +104,26 @@ unsafe extern "C-unwind" fn visit(node: *mut PlanState, table_scan: *mut c_void)
             match (*node).type_ {
                 T_IndexScanState => {
                     let scan = &*node.cast::<pg_sys::IndexScanState>();
-                    let conditions = key_slice(scan.iss_ScanKeys, scan.iss_NumScanKeys);
-                    let has_conditions = !conditions.iter().all(is_null_test);
-                    let first = match scan.iss_NumScanKeys {
-                        0 => first_key(scan.iss_OrderByKeys, scan.iss_NumOrderByKeys),
-                        count => first_key(scan.iss_ScanKeys, count),
-                    };
-                    attach(scan.iss_RelationDesc, node, has_conditions, first);
+                    let plan = &*(*node).plan.cast::<pg_sys::IndexScan>();
+                    let keys = key_slice(scan.iss_ScanKeys, scan.iss_NumScanKeys);
+                    if scan.iss_NumScanKeys + scan.iss_NumOrderByKeys > 0
+                        && let Some(filter) =
+                            prepare(scan.iss_RelationDesc, node, keys, plan.indexqualorig)
+                    {
+                        attach(filter, scan.iss_ScanKeys, scan.iss_NumScanKeys);
+                        attach(filter, scan.iss_OrderByKeys, scan.iss_NumOrderByKeys);
+                    }
                 }
                 T_BitmapIndexScanState if !table_scan.is_null() => {
                     let scan = &*node.cast::<pg_sys::BitmapIndexScanState>();
-                    // Keys that are constant have been passed on already.
-                    for all in [scan.biss_ScanKeys, (*scan.biss_ScanDesc).keyData] {
-                        let first = first_key(all, scan.biss_NumScanKeys);
-                        attach(scan.biss_RelationDesc, table_scan.cast(), true, first);
+                    let plan = &*(*node).plan.cast::<pg_sys::BitmapIndexScan>();
+                    let keys = key_slice(scan.biss_ScanKeys, scan.biss_NumScanKeys);
+                    if let Some(filter) =
+                        prepare(scan.biss_RelationDesc, table_scan.cast(), keys, plan.indexqualorig)
+                    {
+                        attach(filter, scan.biss_ScanKeys, scan.biss_NumScanKeys);
+                        // Keys that are constant have been passed on already.
+                        attach(filter, (*scan.biss_ScanDesc).keyData, scan.biss_NumScanKeys);
                     }
                 }
                 T_BitmapHeapScanState => inherited = node.cast(),
@@ -125,33 +138,38 @@ unsafe extern "C-unwind" fn visit(node: *mut PlanState, table_scan: *mut c_void)
 
 /// # Safety
 ///
-/// `keys` must point to `count` keys, if there are any.
-unsafe fn first_key<'a>(keys: ScanKey, count: c_int) -> Option<&'a mut ScanKeyData> {
-    // SAFETY: the caller makes the same promise.
-    (count > 0).then(|| unsafe { &mut *keys })
+/// `keys` must point to `count` of the executor's keys, if there are any.
+unsafe fn attach(filter: *mut Filter, keys: ScanKey, count: c_int) {
+    if count > 0 {
+        // SAFETY: the caller makes the same promise.
+        unsafe { (*keys).sk_func.fn_extra = filter.cast() };
+    }
 }
 
-/// Gives the first key of a scan of one of our indexes the filter of the `node` that reads the table.
+/// The filter of the `node` that reads the table, if `index` is ours and may test it. The `keys` are
+/// those of the index's `conditions`, in order.
 ///
 /// # Safety
 ///
 /// The index must be open, and the node started.
-unsafe fn attach(
+unsafe fn prepare(
     index: Relation,
     node: *mut PlanState,
-    has_conditions: bool,
-    key: Option<&mut ScanKeyData>,
-) {
-    // SAFETY: the caller makes the same promise, and the executor's memory outlasts the key.
+    keys: &[ScanKeyData],
+    conditions: *mut pg_sys::List,
+) -> Option<*mut Filter> {
+    // SAFETY: the caller makes the same promise, and the executor's memory outlasts the keys.
     unsafe {
         let is_ours = (*(*index).rd_indam)
             .ambeginscan
             .is_some_and(|begin| begin as usize == scan::begin as *const () as usize);
-        let (condition, state) = ((*node).qual, &*(*node).state);
-        let Some(key) = key.filter(|_| is_ours && !condition.is_null()) else { return };
+        let (others, state) = ((*node).qual, &*(*node).state);
+        if !is_ours || others.is_null() {
+            return None;
+        }
         // A condition of the index may be a policy's, and the filter must not come before that.
-        if has_conditions && may_hide_rows(state.es_plannedstmt) {
-            return;
+        if !keys.iter().all(is_null_test) && may_hide_rows(state.es_plannedstmt) {
+            return None;
         }
         let (clauses, mut cost) =
             ((*(*node).plan).qual.cast::<Node>(), pg_sys::QualCost::default());
@@ -160,13 +178,21 @@ unsafe fn attach(
         let is_dear = is_volatile || cost.per_tuple > MOST_COST * pg_sys::cpu_operator_cost;
         let is_taken_over = (*node).type_ == T_IndexScanState;
         // What a subquery calls cannot be seen from here.
-        if is_taken_over || !(is_volatile || pg_sys::contain_subplans(clauses)) {
-            let filter = PgMemoryContexts::For(state.es_query_cxt).palloc_struct::<Filter>();
-            filter.write(Filter { condition, node, is_dear, is_taken_over });
-            key.sk_func.fn_extra = filter.cast();
+        if !is_taken_over && (is_volatile || pg_sys::contain_subplans(clauses)) {
+            return None;
         }
+        let filter = PgMemoryContexts::For(state.es_query_cxt).switch_to(|memory| {
+            let on_columns =
+                pointers::<Node>(conditions).zip(keys).filter(|(_, key)| key.sk_attno > 1);
+            let first =
+                pg_sys::ExecInitQual(list::of(on_columns.map(|(condition, _)| condition)), node);
+            let filter = memory.palloc_struct::<Filter>();
+            filter.write(Filter { conditions: [first, others], node, is_dear, is_taken_over });
+            filter
+        });
         if is_taken_over {
             (*node).qual = ptr::null_mut();
         }
+        Some(filter)
     }
 }

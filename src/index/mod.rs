@@ -30,7 +30,7 @@ pub use self::cost::is_ours;
 pub use self::filter::install_hook as install_filter_hook;
 pub use self::known::Known;
 pub use self::options::define_options;
-pub use self::scan::{candidates, define_setting};
+pub use self::scan::define_setting;
 use crate::pg::fmgr::{NoArguments, export};
 
 export!(graphhash_handler);

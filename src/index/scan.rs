@@ -30,6 +30,7 @@ use crate::pg::heap::item_pointer;
 use crate::pg::relation::{self, Event};
 use crate::pg::setting;
 use crate::pg::toast::Detoasted;
+use crate::planner::is_rewritten;
 
 static CANDIDATES: GucSetting<i32> = GucSetting::<i32>::new(0);
 
@@ -254,9 +255,14 @@ impl Scan {
             let conditions = key_slice(descriptor.keyData, descriptor.numberOfKeys);
             let orders = key_slice(descriptor.orderByData, descriptor.numberOfOrderBys);
             table.set_filter(conditions.first().or(orders.first()).and_then(|key| Filter::of(key)));
-            let search = Keys::divide(conditions).and_then(|keys| {
+            // A key that the user did not write must change no outcome. It is exact, and if the index
+            // cannot take it, the executor is left to raise the error on a row that gets so far.
+            let is_usable = |key: &ScanKeyData| !is_rewritten(key) || index.can_search(key);
+            let candidates = candidates().filter(|_| !orders.iter().any(is_rewritten));
+            let orders: Vec<_> = orders.iter().copied().filter(is_usable).collect();
+            let search = Keys::divide(conditions, is_usable).and_then(|keys| {
                 (descriptor.xs_recheck, descriptor.xs_recheckorderby) = (keys.needs_recheck, false);
-                index.search([&keys.of_graph, orders], keys.filter, candidates(), table.clone())
+                index.search([&keys.of_graph, &orders], keys.filter, candidates, table.clone())
             });
             self.progress = search.map(Box::new).map_or(Progress::Finished, Progress::Searching);
         }

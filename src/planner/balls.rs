@@ -5,15 +5,17 @@
 
 use pgrx::is_a;
 use pgrx::pg_sys::NodeTag::{T_BoolExpr, T_FromExpr, T_JoinExpr, T_List, T_OpExpr};
-use pgrx::pg_sys::{self, IndexOptInfo, List, Node, Oid, PlannerInfo, RelOptInfo};
+use pgrx::pg_sys::{self, List, Node, Oid, PlannerInfo, RelOptInfo};
 
 use super::distance::Distance;
+use super::indexes::Indexes;
 use crate::pg::list::{self, pointers};
 use crate::pg::node::{call, copy};
 
 /// The btree operator family `float_ops`, and its strategies.
 const FLOAT_OPS: Oid = Oid::from_u32(1970);
 const LESS: i32 = 1;
+const AT_MOST: i32 = 2;
 const EQUAL: i32 = 3;
 const GREATER: i32 = 5;
 
@@ -21,6 +23,7 @@ const GREATER: i32 = 5;
 struct Rewriter {
     root: *mut PlannerInfo,
     table: *mut RelOptInfo,
+    oid: Oid,
 }
 
 /// Rewrites the conditions on distances from the rows of `table`.
@@ -28,11 +31,11 @@ struct Rewriter {
 /// # Safety
 ///
 /// The arguments must be those of `get_relation_info_hook`.
-pub unsafe fn rewrite_conditions(root: *mut PlannerInfo, table: *mut RelOptInfo) {
+pub unsafe fn rewrite_conditions(root: *mut PlannerInfo, table: *mut RelOptInfo, oid: Oid) {
     // SAFETY: the caller makes the same promise. A partition comes too late, and needs nothing.
     unsafe {
         if (*table).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL {
-            Rewriter { root, table }.visit((*(*root).parse).jointree.cast());
+            Rewriter { root, table, oid }.visit((*(*root).parse).jointree.cast());
         }
     }
 }
@@ -110,7 +113,9 @@ impl Rewriter {
                 let distance = Distance::of(measured)?;
                 let strategy = pg_sys::get_op_opfamily_strategy(comparison.opno, FLOAT_OPS);
                 let strategy = if is_mirrored { LESS + GREATER - strategy } else { strategy };
-                if !(LESS..=EQUAL).contains(&strategy) || !self.suits(node, measured, limit) {
+                // An equality with a column may be what a hash join or a full join needs.
+                let most = if pg_sys::contain_var_clause(limit) { AT_MOST } else { EQUAL };
+                if !(LESS..=most).contains(&strategy) || !self.suits(&distance, limit) {
                     return None;
                 }
                 let limit = match pg_sys::getBaseType(pg_sys::exprType(limit)) {
@@ -125,23 +130,28 @@ impl Rewriter {
         }
     }
 
-    /// Whether the distance is from this table, and no other index of it would miss the comparison.
+    /// Whether the distance is from this table, which would gain by a ball and lose nothing.
     ///
     /// # Safety
     ///
-    /// The arguments must be a comparison and its operands.
-    unsafe fn suits(self, comparison: *mut Node, distance: *mut Node, limit: *mut Node) -> bool {
-        // SAFETY: the caller vouches for the nodes.
+    /// The distance's parts and `limit` must be expressions.
+    unsafe fn suits(self, distance: &Distance, limit: *mut Node) -> bool {
+        // SAFETY: the caller vouches for the nodes, and the planner has locked the table.
         unsafe {
-            let needs_it = |index: *mut IndexOptInfo| {
-                pg_sys::list_member((*index).indexprs, distance.cast())
-                    || pg_sys::list_member((*index).indpred, comparison.cast())
+            let is_of_table = |side| {
+                pg_sys::bms_is_member(
+                    (*self.table).relid as i32,
+                    pg_sys::pull_varnos(self.root, side),
+                )
             };
-            let tables = pg_sys::pull_varnos(self.root, distance);
-            pg_sys::bms_is_member((*self.table).relid as i32, tables)
+            (is_of_table(distance.graph) || distance.is_symmetric() && is_of_table(distance.query))
                 && !pg_sys::contain_volatile_functions(limit)
                 && !pg_sys::contain_subplans(limit)
-                && !pointers((*self.table).indexlist).any(needs_it)
+                && {
+                    let indexes = Indexes::of(self.oid, self.table);
+                    (indexes.has_ours || distance.is_dearer_than_ball())
+                        && !indexes.depend_on_distance
+                }
         }
     }
 

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use pgrx::is_a;
 use pgrx::pg_sys::NodeTag::{T_FuncExpr, T_OpExpr};
 use pgrx::pg_sys::SysCacheIdentifier::{OPERNAMENSP, PROCNAMEARGSNSP};
-use pgrx::pg_sys::{self, Datum, FLOAT8OID, FuncExpr, Node, Oid, OpExpr, PlannerInfo};
+use pgrx::pg_sys::{self, Datum, FLOAT8OID, FuncExpr, Node, Oid, OpExpr, PlannerInfo, ScanKeyData};
 
 use crate::pg::fmgr::{NoArguments, export};
 use crate::pg::list::pointers;
@@ -27,6 +27,15 @@ fn graphhash_radius(limit: f64, is_inclusive: bool) -> f64 {
         _ if is_inclusive => limit,
         _ => limit.next_down(),
     }
+}
+
+/// The operators that we put in a plan are given this collation. Nothing else would give them one,
+/// and it reaches the scan however the plan is kept or sent.
+const MARK: Oid = pg_sys::C_COLLATION_OID;
+
+/// Whether a key on the graph stands for something that the user spelt otherwise.
+pub fn is_rewritten(key: &ScanKeyData) -> bool {
+    key.sk_collation == MARK
 }
 
 /// The constructors of a type's queries and balls, and how many costs they take.
@@ -104,6 +113,11 @@ impl Distance {
         }
     }
 
+    /// Whether a ball is far cheaper than the distance even with no index.
+    pub fn is_dearer_than_ball(&self) -> bool {
+        self.family.ball == GRAPHS.ball
+    }
+
     /// The same distance with the graphs changing places.
     pub fn reversed(&self) -> Self {
         let mut costs = self.costs.clone();
@@ -164,11 +178,10 @@ impl Distance {
             let right = call(constructor, [self.query].into_iter().chain(numbers));
             let key = [self.kind, pg_sys::exprType(right), self.schema].map(Datum::from);
             let found = look_up(OPERNAMENSP, name, key)?;
-            Some(operator(
-                found,
-                copy(self.graph),
-                pg_sys::eval_const_expressions(root, copy(right)),
-            ))
+            let right = pg_sys::eval_const_expressions(root, copy(right));
+            let node = operator(found, copy(self.graph), right);
+            (*node.cast::<OpExpr>()).inputcollid = MARK;
+            Some(node)
         }
     }
 }

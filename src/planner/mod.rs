@@ -8,6 +8,7 @@ mod balls;
 mod conditions;
 mod distance;
 mod hidden_rows;
+mod indexes;
 mod orders;
 
 use std::sync::OnceLock;
@@ -15,6 +16,7 @@ use std::sync::OnceLock;
 use pgrx::pg_sys::{self, IndexOptInfo, Oid, PlannerInfo, RangeTblEntry, RelOptInfo};
 use pgrx::{GucContext, GucRegistry, GucSetting};
 
+pub use self::distance::is_rewritten;
 pub use self::hidden_rows::may_hide_rows;
 use crate::index;
 use crate::pg::guard::guard_cleanup;
@@ -71,7 +73,7 @@ unsafe extern "C-unwind" fn table(
             // An array of graphs is then left to bitmap scans, which can search for each in turn.
             our_indexes(table).for_each(|index| (*index).amsearcharray = false);
             if hooks_are_enabled() {
-                balls::rewrite_conditions(root, table);
+                balls::rewrite_conditions(root, table, oid);
             }
         });
     }

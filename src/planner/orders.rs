@@ -87,10 +87,6 @@ unsafe fn with_operator(
     table: *mut RelOptInfo,
     key: *mut PathKey,
 ) -> Option<*mut PathKey> {
-    // Programs call the functions to get the exact answer beside an approximate one.
-    if index::candidates().is_some() {
-        return None;
-    }
     // SAFETY: the caller vouches for the arguments, and only the copies are changed.
     unsafe {
         let (class, columns) = ((*key).pk_eclass, (*(*table).reltarget).exprs);

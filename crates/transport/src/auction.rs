@@ -107,8 +107,10 @@ impl Auction {
     #[inline(always)]
     fn set_price(&mut self, column: usize, price: u32) {
         let term = price.min(MOST) << TAG_BITS | column as u32;
-        self.terms.as_flattened_mut()[column] =
-            term.wrapping_sub(self.least.as_flattened()[column]);
+        let term = term.wrapping_sub(self.least.as_flattened()[column]);
+        // The next bid loads all eight, and would stall on a store of only one.
+        let (terms, lane) = (&mut self.terms[column / LANES], (column % LANES) as u32);
+        *terms = std::array::from_fn(|at| if at as u32 == lane { term } else { terms[at] });
     }
 
     /// A cost, less the least in its column.

@@ -34,12 +34,16 @@ pub fn is_null_test(key: &ScanKeyData) -> bool {
 }
 
 impl Keys {
-    /// Returns `None` if no row can satisfy them.
+    /// Returns `None` if no row can satisfy them. A key on the graph is left to the executor
+    /// unless it `is_usable`.
     ///
     /// # Safety
     ///
     /// The keys must be the executor's, for one of our indexes.
-    pub unsafe fn divide(conditions: &[ScanKeyData]) -> Option<Self> {
+    pub unsafe fn divide(
+        conditions: &[ScanKeyData],
+        is_usable: impl Fn(&ScanKeyData) -> bool,
+    ) -> Option<Self> {
         let mut keys = Self::default();
         for key in conditions {
             let wants_null = has(key, pg_sys::SK_SEARCHNULL);
@@ -52,8 +56,8 @@ impl Keys {
                 (_, true) if wants_null => Ranks::Between(Rank::NULL..=Rank::NULL),
                 (_, true) => Ranks::Between(Rank::NULL + 1..=u64::MAX),
                 _ if has(key, pg_sys::SK_ISNULL) => return None,
-                // A bitmap scan has made a search of each graph, and no other is planned with these.
-                (1, false) if has(key, pg_sys::SK_SEARCHARRAY) => {
+                // No plan brings an array of graphs here: a bitmap scan searches for each in turn.
+                (1, false) if has(key, pg_sys::SK_SEARCHARRAY) || !is_usable(key) => {
                     keys.needs_recheck = true;
                     continue;
                 }

@@ -21,6 +21,23 @@ pub fn goal(index: Open, width: usize, query: &Matrix, costs: Costs) -> Goal {
     Goal { query: copy.expect("a matrix has the values of its shape"), costs }
 }
 
+/// The nodes and the width of a key's query, unless it is NULL.
+///
+/// # Safety
+///
+/// The key must be the executor's, for one of the [`OPERATORS`].
+pub unsafe fn shape(key: &ScanKeyData) -> Option<(usize, usize)> {
+    let argument = (key.sk_flags & pg_sys::SK_ISNULL as i32 == 0).then_some(key.sk_argument)?;
+    // SAFETY: the strategy gives the argument's type.
+    Some(unsafe {
+        match key.sk_strategy {
+            3 => distance::Query::from_datum(argument)?.matrix().view().dim(),
+            4 => Ball::from_datum(argument)?.query.matrix().view().dim(),
+            _ => Matrix::from_datum(argument).view().dim(),
+        }
+    })
+}
+
 /// Returns `None` if a condition is NULL, which no row satisfies. An ORDER BY key that is NULL for
 /// every row orders nothing, and is left out.
 ///

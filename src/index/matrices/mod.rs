@@ -59,6 +59,12 @@ impl OperatorClass for NodeMatrix {
         unsafe { keys::decode(index, width, conditions, orders) }
     }
 
+    unsafe fn can_search(width: usize, key: &ScanKeyData) -> bool {
+        // SAFETY: the caller makes the same promise.
+        unsafe { keys::shape(key) }
+            .is_none_or(|shape| transport::check_pair((1, width), shape).is_ok())
+    }
+
     fn verification(query: Rc<Query>, table: Rc<Table>, width: usize) -> Stages {
         let graphs = Rc::new(Graphs::new(query, table, width));
         vec![
