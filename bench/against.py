@@ -22,6 +22,7 @@ from harness.installation import PROJECT
 
 BUILDS = 3
 ROUNDS = 9
+LARGE = 128
 COPY_SHARE = 5  # rows in the corpus for each one that is copied into an indexed table
 
 
@@ -60,23 +61,28 @@ def measure(sides: Sequence[Connection], table: Table) -> report.Column:
         table.load(db)
     builds = in_turn(sides, BUILDS, build)
     truth.check_same(*(table.search(db).answers for db in sides))
+    searches = in_turn(sides, ROUNDS, search)
+    large = [len(query) >= LARGE for query in table.workload.queries]
     times = {
-        f"exact top {K}": np.median(in_turn(sides, ROUNDS, search), axis=1),
+        f"exact top {K}": np.median(searches, axis=1),
+        f"queries of {LARGE} nodes or more": np.median(searches[:, large], axis=1) if any(large) else None,
         "build": builds,
         "COPY": in_turn(sides, ROUNDS, copy),
     }
     for db in sides:
         db.execute(sql.SQL("DROP TABLE {}").format(table.identifier))
-    return {
-        name: f"{ours / theirs:.2f}× ({1000 * ours:,.1f} and {1000 * theirs:,.1f} ms)"
-        for name, (ours, theirs) in times.items()
-    }
+    return {name: "" if both is None else ratio(*both) for name, both in times.items()}
+
+
+def ratio(ours: float, theirs: float) -> str:
+    return f"{ours / theirs:.2f}× ({1000 * ours:,.1f} and {1000 * theirs:,.1f} ms)"
 
 
 def main() -> None:
     cli = argparse.ArgumentParser("python -m bench.against", description=__doc__)
     cli.add_argument("checkout", type=Path, help="the other checkout")
-    cli.add_argument("--workloads", nargs="+", choices=workloads.NAMES, default=workloads.NAMES)
+    names = workloads.NAMES + workloads.HARD
+    cli.add_argument("--workloads", nargs="+", choices=names, default=names)
     cli.add_argument("--graphs", type=int, default=100_000, help="size of each corpus")
     cli.add_argument("--queries", type=int, default=50, help="queries for each workload")
     cli.add_argument("--query-seed", type=int, default=1, help="tune on 0")

@@ -12,7 +12,7 @@ from harness.progress import announce
 from harness.queries import SEQUENTIAL, SERIAL, plan_nodes, settings
 
 SCANNED = 10  # queries for the sequential scans, which are slow
-TARGETS = {"edit": 30, "subgraph": 10, "wide": 10}
+TARGETS = {"edit": 30, "subgraph": 10, "wide": 10, "deep": 10, "code": 10}
 SIZE_TARGET = 50  # per cent of the table
 SCANS = {"serial scan": SERIAL, "planner's scan": SEQUENTIAL}
 COUNTERS = [

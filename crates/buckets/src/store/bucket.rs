@@ -2,6 +2,8 @@
 //!
 //! A page's `owner` is its bucket's id and its position in the chain.
 
+use bytemuck::Zeroable;
+
 use super::directory::{Bucket, NewDownlink, Region};
 use super::entries::{self, Entries, Entry, OnPage};
 use super::filter::Filter;
@@ -51,16 +53,31 @@ impl<P: Pages> Store<P> {
         mut visit: impl FnMut(Block, &mut OnPage),
     ) -> Result<Option<u64>> {
         let (mut block, mut position, mut count) = (bucket.head, 0, 0);
+        // The entries that pass are copied to a page of their own, which keeps the filter out of
+        // every scheme's inner loop.
+        let mut passed = (!filter.admits_all()).then(|| Box::new(Page::zeroed()));
         loop {
             let page = self.pages.read(block)?;
             if !belongs(&page, bucket, block, position)? {
                 return Ok(None);
             }
             self.pages.prefetch_page(page.next);
-            let mut entries = OnPage::new(&page, self.geometry).filtered(filter);
+            let mut shown = &*page;
+            if let Some(passed) = &mut passed {
+                let mut all = OnPage::new(&page, self.geometry);
+                passed.count = 0;
+                entries::append(
+                    passed,
+                    BODY_BYTES,
+                    all.by_ref().filter(|entry| filter.admits(entry)),
+                );
+                all.finish(block)?;
+                shown = passed;
+            }
+            let mut entries = OnPage::new(shown, self.geometry);
             visit(block, &mut entries);
             entries.finish(block)?;
-            count += u64::from(page.count - entries.rejected);
+            count += u64::from(shown.count);
             if page.next == NO_BLOCK {
                 return Ok(Some(count));
             }

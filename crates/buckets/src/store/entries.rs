@@ -7,7 +7,7 @@
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice, from_bytes};
 use memory::MakeRoom;
 
-use super::filter::{Filter, Rank};
+use super::filter::Rank;
 use crate::error::{Result, ensure};
 use crate::page::{BODY_BYTES, Block, Page, Place};
 use crate::row::RowId;
@@ -67,14 +67,11 @@ pub struct Entry<'a> {
     pub ranks: &'a [Rank],
 }
 
-/// The entries of a page that pass a filter. If it is damaged, they end early.
-#[derive(Clone)]
+/// The entries of a page. If it is damaged, they end early.
 pub struct OnPage<'a> {
     unread: &'a [u8],
     geometry: Geometry,
     left: u16,
-    filter: Option<&'a Filter>,
-    pub(super) rejected: u16,
 }
 
 impl<'a> Iterator for OnPage<'a> {
@@ -82,47 +79,23 @@ impl<'a> Iterator for OnPage<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Entry<'a>> {
-        if let Some(filter) = self.filter {
-            self.pass_over_rejected(filter);
-        }
-        self.read()
+        let left = self.left.checked_sub(1)?;
+        let (header, rest) = self.unread.split_at_checked(size_of::<Header>())?;
+        let header: &Header = from_bytes(header);
+        let words = Some(usize::from(header.words)).filter(|&n| n <= self.geometry.most_words)?;
+        let rank_bytes = self.geometry.columns * size_of::<Rank>();
+        let (both, rest) = rest.split_at_checked(rank_bytes + words * size_of::<Word>())?;
+        let (ranks, words) = both.split_at(rank_bytes);
+        let (unread, key) = rest.split_at(rest.len().checked_sub(self.geometry.key_bytes)?);
+        (self.unread, self.left) = (unread, left);
+        Some(Entry { header, key, words: cast_slice(words), ranks: cast_slice(ranks) })
     }
 }
 
 impl<'a> OnPage<'a> {
     #[inline(always)]
     pub(super) fn new(page: &'a Page, geometry: Geometry) -> Self {
-        Self { unread: &page.body, geometry, left: page.count, filter: None, rejected: 0 }
-    }
-
-    #[inline(always)]
-    pub(super) fn filtered(self, filter: &'a Filter) -> Self {
-        Self { filter: Some(filter).filter(|filter| !filter.admits_all()), ..self }
-    }
-
-    /// Kept out of line, so that a search's inner loop stays small.
-    #[inline(never)]
-    fn pass_over_rejected(&mut self, filter: &Filter) {
-        let mut ahead = self.clone();
-        while let Some(Entry { header, ranks, .. }) = ahead.read()
-            && !filter.admits(header.payload == Place::NULL, ranks)
-        {
-            (self.unread, self.left) = (ahead.unread, ahead.left);
-            self.rejected += 1;
-        }
-    }
-
-    #[inline(always)]
-    fn read(&mut self) -> Option<Entry<'a>> {
-        let left = self.left.checked_sub(1)?;
-        let (header, rest) = self.unread.split_at_checked(size_of::<Header>())?;
-        let header: &Header = from_bytes(header);
-        let words = Some(usize::from(header.words)).filter(|&n| n <= self.geometry.most_words)?;
-        let (ranks, rest) = rest.split_at_checked(self.geometry.columns * size_of::<Rank>())?;
-        let (words, rest) = rest.split_at_checked(words * size_of::<Word>())?;
-        let (unread, key) = rest.split_at(rest.len().checked_sub(self.geometry.key_bytes)?);
-        (self.unread, self.left) = (unread, left);
-        Some(Entry { header, key, words: cast_slice(words), ranks: cast_slice(ranks) })
+        Self { unread: &page.body, geometry, left: page.count }
     }
 
     /// Passes the entries that are left, and checks that the page has all that it claims. Returns

@@ -4,6 +4,9 @@ use std::ops::RangeInclusive;
 
 use bytemuck::{Pod, Zeroable};
 
+use super::entries::Entry;
+use crate::page::Place;
+
 /// The most filter columns of an index.
 pub const MAX_COLUMNS: usize = 31;
 
@@ -54,7 +57,8 @@ impl Filter {
     }
 
     #[inline(always)]
-    pub(super) fn admits(&self, is_null: bool, ranks: &[Rank]) -> bool {
+    pub(super) fn admits(&self, Entry { header, ranks, .. }: &Entry) -> bool {
+        let is_null = header.payload == Place::NULL;
         !(if is_null { self.omits_nulls } else { self.omits_values })
             && self.conditions.iter().all(|(column, allowed)| match allowed {
                 Ranks::Between(range) => range.contains(&ranks[*column].get()),
