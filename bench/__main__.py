@@ -1,6 +1,6 @@
 """Measure graphhash on a private server, check its answers, and report in Markdown.
 
-A wrong answer is an error. A missed target is only reported.
+A wrong answer is an error.
 """
 
 import argparse

@@ -65,16 +65,18 @@ def measure(sides: Sequence[Connection], table: Table) -> report.Column:
     large = [len(query) >= LARGE for query in table.workload.queries]
     times = {
         f"exact top {K}": np.median(searches, axis=1),
-        f"queries of {LARGE} nodes or more": np.median(searches[:, large], axis=1) if any(large) else None,
+        f"queries of {LARGE} nodes or more": np.median(searches[:, large], axis=1)
+        if any(large)
+        else None,
         "build": builds,
         "COPY": in_turn(sides, ROUNDS, copy),
     }
     for db in sides:
         db.execute(sql.SQL("DROP TABLE {}").format(table.identifier))
-    return {name: "" if both is None else ratio(*both) for name, both in times.items()}
+    return {name: "" if both is None else compared(*both) for name, both in times.items()}
 
 
-def ratio(ours: float, theirs: float) -> str:
+def compared(ours: float, theirs: float) -> str:
     return f"{ours / theirs:.2f}× ({1000 * ours:,.1f} and {1000 * theirs:,.1f} ms)"
 
 

@@ -15,7 +15,6 @@ from harness import Connection
 from harness.progress import announce
 
 ROUNDS = 3
-TARGET = 0.5
 CONTENTS = (
     "SELECT count(*), sum(hashtext(g::text)) FROM (SELECT id, nodematrix_send(embedding) FROM g) g"
 )
@@ -71,5 +70,5 @@ def race(rig: Rig, db: Connection, workload: workloads.Workload, folder: Path) -
     rates = {way: len(graphs) / median(times) for way, times in seconds.items()}
     slower = min(rates["a list"], rates["x and ptr"])
     return {way: f"{rate:,.0f} rows/s" for way, rate in rates.items()} | {
-        "the slower against psql": report.verdict(slower / rates["psql"], TARGET)
+        "the slower against psql": report.ratio(slower / rates["psql"])
     }

@@ -15,7 +15,6 @@ from harness.queries import SERIAL, settings, timed
 
 GRAPHS = 10_000
 QUERIES = 10
-TARGET = 8
 TABLES = {"inline": False, "as stored": True}  # whether the table may use TOAST
 
 
@@ -60,7 +59,7 @@ def measure(db: Connection, workload: Workload) -> report.Column:
     for table in TABLES:
         column[f"graphhash, rows {table}"] = f"{micros[table]:.2f} µs"
     for table in TABLES:
-        column[f"speed-up, rows {table}"] = report.verdict(micros["SciPy"] / micros[table], TARGET)
+        column[f"speed-up, rows {table}"] = report.ratio(micros["SciPy"] / micros[table])
     return column
 
 

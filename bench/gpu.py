@@ -19,8 +19,6 @@ from numpy.testing import assert_allclose
 from bench import molecules, nsa, report
 from harness.gpu import HELPER, HOST_HELPER, trials
 
-ASSIGNMENT_TARGET = 10
-NSA_TARGET = 3
 REPEATS = 5
 TORCH_BLOCKS = (512, 2048, 8192)
 
@@ -47,7 +45,7 @@ def assignments(helper: Path, folder: Path, count: int) -> report.Column:
         "device": device,
         "graphhash": milliseconds(ours),
         "peer": f"one CPU core: {milliseconds(core)}",
-        "speed-up": report.verdict(core / ours, ASSIGNMENT_TARGET),
+        "speed-up": report.ratio(core / ours),
     }
 
 
@@ -65,7 +63,7 @@ def alignment(helper: Path, folder: Path, points: int, torch_device: str) -> rep
         "device": device,
         "graphhash": milliseconds(ours),
         "peer": f"torch.cdist: {milliseconds(theirs)}",
-        "speed-up": report.verdict(theirs / ours, NSA_TARGET),
+        "speed-up": report.ratio(theirs / ours),
     }
 
 

@@ -13,7 +13,6 @@ from harness import Connection
 from harness.progress import announce
 
 GRAPHS = 20_000
-TARGET = 5
 
 
 def run(rig: Rig) -> None:
@@ -27,7 +26,7 @@ def run(rig: Rig) -> None:
             columns[name] = {
                 "graphhash": f"{graphs / ours:,.0f} rows/s",
                 "pgvector HNSW": f"{graphs / theirs:,.0f} rows/s",
-                "speed-up": report.verdict(theirs / ours, TARGET),
+                "speed-up": report.ratio(theirs / ours),
             }
         version = pgvector.version(peer)
     report.section(

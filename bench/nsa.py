@@ -24,10 +24,6 @@ from harness.queries import Statement, timed
 WIDTH = 128
 REPEATS = 5
 CHECKED_ROWS = 200
-TORCH_TARGET = 6
-FLOOR_TARGET = 1.5
-MEGABYTES_TARGET = 200
-ERROR_TARGET = 1  # percent
 REAL_OID = 700
 
 NSA = sql.SQL("SELECT nsa(x, y) FROM clouds")
@@ -91,12 +87,12 @@ def exact(rig: Rig, spaces: np.ndarray) -> report.Column:
     torch_value, torch_seconds, torch_bytes = run_torch(spaces)
     return {
         "graphhash": f"{seconds:.2f} s",
-        "memory": report.ceiling(megabytes, MEGABYTES_TARGET, " MB"),
+        "memory": f"{megabytes:,.0f} MB",
         "floor": f"{floor:.2f} s at {max(rates) / 1e9:.0f} GFLOP/s",
-        "time over the floor": report.ceiling(seconds / floor, FLOOR_TARGET),
+        "time over the floor": report.ratio(seconds / floor),
         "torch.cdist": f"{torch_seconds:.2f} s, {torch_bytes / 2**20:,.0f} MB",
         "its relative error": f"{abs(torch_value / value - 1):.0e}",
-        "speed-up": report.verdict(torch_seconds / seconds, TORCH_TARGET),
+        "speed-up": report.ratio(torch_seconds / seconds),
     }
 
 
@@ -167,7 +163,7 @@ def estimate(rig: Rig) -> report.Column:
         [(value, error)] = db.execute(ESTIMATE)
     return {name: f"{min(times):.2f} s" for name, times in seconds.items()} | {
         "estimate": f"{value:.5f} ± {error:.5f}",
-        "standard error": report.ceiling(100 * error / value, ERROR_TARGET, "%"),
+        "standard error": f"{error / value:.2%}",
     }
 
 

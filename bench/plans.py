@@ -79,7 +79,7 @@ def compare(
         **{name: report.spread(run.seconds) for name, run in runs.items()},
         "picked against sequential": f"{speedup:.1f}× (the same plan)"
         if is_same
-        else report.verdict(speedup, 1),
+        else report.ratio(speedup),
     }
 
 

@@ -36,18 +36,8 @@ def rows(named: Mapping[str, Column]) -> None:
     table({h: {name: row.get(h, "") for name, row in named.items()} for h in headings})
 
 
-def verdict(speedup: float, target: float) -> str:
-    digits = 0 if speedup >= 100 else 1
-    return f"{speedup:,.{digits}f}× ({target:,g}× {outcome(speedup >= target)})"
-
-
-def ceiling(value: float, limit: float, unit: str = "×") -> str:
-    digits = 2 if value < 10 else 0
-    return f"{value:,.{digits}f}{unit} (at most {limit:g}{unit}: {outcome(value <= limit)})"
-
-
-def outcome(is_met: bool) -> str:
-    return "met" if is_met else "missed"
+def ratio(value: float) -> str:
+    return f"{value:,.{0 if value >= 100 else 1 if value >= 2 else 2}f}×"
 
 
 def spread(seconds: Sequence[float]) -> str:

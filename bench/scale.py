@@ -12,18 +12,15 @@ from harness import Connection
 from harness.progress import announce
 from harness.queries import SEQUENTIAL, settings
 
-EXACT_TARGETS = {"edit": 5000, "subgraph": 2000}
-APPROXIMATE_TARGETS = {"edit": 20_000, "subgraph": 5000}
-GROWTH_TARGETS = {"edit": 4}
+WORKLOADS = ["edit", "subgraph"]
 BUILD_MEMORY = "64MB"
-MEMORY_TARGET = 128  # MB
 SAMPLE_SECONDS = 0.01
 SCANNED = 3  # queries that a sequential scan confirms
 
 
 def run(rig: Rig) -> None:
     columns = {}
-    for name in (name for name in rig.workloads if name in EXACT_TARGETS):
+    for name in (name for name in rig.workloads if name in WORKLOADS):
         table = Table(name, workloads.make(name, rig.scale_graphs, rig.queries, rig.query_seed))
         with rig.database() as db:
             table.load(db)
@@ -58,7 +55,7 @@ def build(db: Connection, table: Table) -> report.Column:
         "table size": report.megabytes(table_size),
         "index size": report.megabytes(index_size),
         "build time": f"{seconds:.1f} s",
-        "private memory of the build": report.ceiling(peak / 1024, MEMORY_TARGET, " MB"),
+        "private memory of the build": report.megabytes(peak * 1024),
     }
 
 
@@ -81,16 +78,10 @@ def measure(rig: Rig, db: Connection, table: Table) -> report.Column:
     return {
         "SciPy loop": f"{loop:,.1f} s",
         "exact": report.spread(exact.seconds),
-        "exact against the loop": report.verdict(loop / exact.median, EXACT_TARGETS[name]),
+        "exact against the loop": report.ratio(loop / exact.median),
         f"exact at {rig.graphs:,} graphs": report.spread(small.seconds),
-        "growth in time": (
-            report.ceiling(growth, GROWTH_TARGETS[name])
-            if name in GROWTH_TARGETS
-            else f"{growth:.2f}×"
-        ),
+        "growth in time": report.ratio(growth),
         "approximate": report.spread(approximate.run.seconds),
         "its recall": f"{approximate.recall:.3f} with {approximate.label}",
-        "approximate against the loop": report.verdict(
-            loop / approximate.seconds, APPROXIMATE_TARGETS[name]
-        ),
+        "approximate against the loop": report.ratio(loop / approximate.seconds),
     }

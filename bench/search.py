@@ -12,8 +12,6 @@ from harness.progress import announce
 from harness.queries import SEQUENTIAL, SERIAL, plan_nodes, settings
 
 SCANNED = 10  # queries for the sequential scans, which are slow
-TARGETS = {"edit": 30, "subgraph": 10, "wide": 10, "deep": 10, "code": 10}
-SIZE_TARGET = 50  # per cent of the table
 SCANS = {"serial scan": SERIAL, "planner's scan": SEQUENTIAL}
 COUNTERS = [
     "buckets_read",
@@ -48,7 +46,7 @@ def storage(db: Connection, shared: Shared) -> report.Column:
     return {
         "table size": report.megabytes(table),
         "index size": report.megabytes(index),
-        "index against table": report.ceiling(100 * index / table, SIZE_TARGET, "%"),
+        "index against table": f"{index / table:.0%}",
         "build time": f"{shared.build_seconds:.1f} s",
     }
 
@@ -67,7 +65,7 @@ def speed(db: Connection, table: Table) -> report.Column:
         processes = f", {workers + 1} processes" if workers else ""
         column[scan] = report.spread(scanned.seconds) + processes
         speedup = scanned.median / indexed.median
-        column[f"index against {scan}"] = report.verdict(speedup, TARGETS[table.workload.name])
+        column[f"index against {scan}"] = report.ratio(speedup)
     return column
 
 

@@ -14,10 +14,8 @@ from bench.tables import K, Table
 from harness import Connection
 from harness.progress import announce, progress
 
-GROWN_TARGET = 1.5
 ROUNDS = 10
 CHURN_SHARE = 5  # rows in the corpus for each one in the table that is churned
-LEVEL = 1.1
 
 
 def run(rig: Rig) -> None:
@@ -55,7 +53,7 @@ def grow(rig: Rig, db: Connection, built: Table) -> report.Column:
     return {
         "search, built afterwards": report.spread(baseline.seconds),
         "search, grown from empty": report.spread(grown.seconds),
-        "grown against built": report.ceiling(grown.median / baseline.median, GROWN_TARGET),
+        "grown against built": report.ratio(grown.median / baseline.median),
         "size, built afterwards": report.megabytes(built_size),
         "size, grown from empty": report.megabytes(table.sizes(db)[1]),
         "time of the COPY": f"{seconds:.1f} s",
@@ -82,7 +80,7 @@ def churn(db: Connection, table: Table) -> report.Column:
         f"size after rounds {', '.join(map(str, shown))}": (
             ", ".join(f"{sizes[i] / 2**20:.1f}" for i in shown) + " MB"
         ),
-        "last round against the first": report.ceiling(sizes[-1] / sizes[1], LEVEL),
+        "last round against the first": report.ratio(sizes[-1] / sizes[1]),
     }
 
 

@@ -125,7 +125,9 @@ def test_a_function_stays_exact_beside_an_approximate_search(db):
     assert db.execute(function, prepare=True).fetchall() == exact
     db.execute("SET graphhash.candidates = 1")
     assert db.execute(function, prepare=True).fetchall() == check(db, function) == exact
-    assert db.execute(f"SELECT id FROM g ORDER BY embedding <-> {query} LIMIT 10").fetchall() != exact
+    assert (
+        db.execute(f"SELECT id FROM g ORDER BY embedding <-> {query} LIMIT 10").fetchall() != exact
+    )
 
 
 def test_a_query_of_another_width_fails_only_if_a_row_is_compared_with_it(db):
@@ -135,7 +137,9 @@ def test_a_query_of_another_width_fails_only_if_a_row_is_compared_with_it(db):
     join = "SELECT id FROM asked JOIN g ON embedding <-> q < 1"
     assert check(db, f"{join} AND node_dims(q) + id >= 4 + id")
     assert "width" in failure(db, join).message_primary
-    order = "SELECT id FROM g WHERE id + 0 < {} ORDER BY transport_distance(embedding, '[[1]]') LIMIT 1"
+    order = (
+        "SELECT id FROM g WHERE id + 0 < {} ORDER BY transport_distance(embedding, '[[1]]') LIMIT 1"
+    )
     assert check(db, order.format(0)) == []
     assert "width" in failure(db, order.format(9)).message_primary
 

@@ -14,8 +14,6 @@ from bench.tables import K, Shared, Table
 from harness import Connection
 from harness.progress import announce
 
-TARGETS = {"edit": 20, "subgraph": 5, "wide": 3}
-BUILD_TARGET = 5
 ROUNDS = 5
 APPROXIMATE = "graphhash, approximate"
 EXACT, SCAN, HNSW, FAISS = "graphhash, exact", "compiled scan", "pgvector HNSW", "FAISS votes"
@@ -32,15 +30,15 @@ def run(rig: Rig) -> None:
         rig.connect() as second_db,
     ):
         introduce(rig, pgvector.version(peer))
-        verdicts, panels = {}, {}
+        ratios, panels = {}, {}
         for name in rig.workloads:
             race = Race(tables.shared(rig, name))
-            verdicts[name] = race.run([db, second_db], [peer, second_peer])
+            ratios[name] = race.run([db, second_db], [peer, second_peer])
             panels[name] = race.points
             report.subsection(name)
             report.rows(race.rows)
-    report.subsection("Verdicts")
-    report.table(verdicts)
+    report.subsection("Ratios")
+    report.table(ratios)
     plot.draw(panels, rig.plot)
     print(f"![Recall against time]({rig.plot})\n", flush=True)
 
@@ -88,7 +86,7 @@ class Race:
         self.final({EXACT: graphhash, SCAN: scan, APPROXIMATE: graphhash, HNSW: hnsw, FAISS: faiss})
         loop = f"{scipy_loop.estimate(self.workload) * 1000:,.0f} ms"
         self.rows["SciPy loop"] = {"recall": f"{1:.3f}", "one client": loop}
-        return self.verdicts(hnsw.build_seconds)
+        return self.ratios(hnsw.build_seconds)
 
     def enter_exact(self, name: str, method: Method, setting: Setting) -> None:
         announce(f"Timing: {name} ({self.workload.name})")
@@ -141,15 +139,15 @@ class Race:
             "settings tried": len(points),
         }
 
-    def verdicts(self, hnsw_seconds: float) -> report.Column:
+    def ratios(self, hnsw_seconds: float) -> report.Column:
         best = self.best
         qualified = [name for name in (HNSW, FAISS, SCAN) if best[name].recall >= GOAL]
         fastest = min(qualified, key=lambda name: best[name].seconds)
         speedup, build = best[fastest].seconds / best[EXACT].seconds, self.shared.build_seconds
         return {
             f"fastest peer at recall {GOAL}": fastest,
-            "exact search against it": report.verdict(speedup, TARGETS[self.workload.name]),
+            "exact search against it": report.ratio(speedup),
             "build, graphhash": f"{build:.1f} s",
             "build, HNSW": f"{hnsw_seconds:.1f} s",
-            "build against HNSW's": report.verdict(hnsw_seconds / build, BUILD_TARGET),
+            "build against HNSW's": report.ratio(hnsw_seconds / build),
         }

@@ -12,12 +12,14 @@ const SHIFT: u32 = 17;
 const LEVELS: usize = 1 << (31 - SHIFT);
 
 pub(crate) struct Levels<T> {
-    /// Each item, with the link to the one before it in its level, and how many those are.
-    items: Vec<(T, Link, u32)>,
+    /// Each item, with the link to the one before it in its level.
+    items: Vec<(T, Link)>,
     /// The latest place in `items` that has been vacated, which links to the one before.
     vacant: Link,
     /// For each level, the link to its latest item. Only the exponents in use take room.
     tops: Vec<Link>,
+    /// Likewise, the number of its items.
+    counts: Vec<u32>,
     /// For each exponent, where its levels begin in `tops`, or 0 if they are not there yet.
     starts: [u16; LEVELS / 64],
     /// A bit for each level that has an item.
@@ -40,6 +42,7 @@ impl<T> Default for Levels<T> {
             items: Vec::new(),
             vacant: 0,
             tops: vec![0],
+            counts: vec![0],
             starts: [0; LEVELS / 64],
             occupied: [0; LEVELS / 64],
             lowest: LEVELS,
@@ -59,18 +62,13 @@ impl<T: Copy> Levels<T> {
         usize::from(self.starts[level / 64]) + level % 64
     }
 
-    #[inline(always)]
-    fn count_from(&self, link: Link) -> u32 {
-        link.checked_sub(1).map_or(0, |at| self.items[at as usize].2 + 1)
-    }
-
     /// About the highest priority of the first `count` items; infinite if there are fewer.
     pub fn ceiling_of_first(&self, count: u64) -> f64 {
         let mut seen = 0;
         for (at, mut word) in self.occupied.iter().copied().enumerate().skip(self.lowest / 64) {
             while word != 0 {
                 let level = 64 * at + word.trailing_zeros() as usize;
-                seen += u64::from(self.count_from(self.tops[self.slot(level)]));
+                seen += u64::from(self.counts[self.slot(level)]);
                 if seen >= count {
                     return floor_of(level + 1);
                 }
@@ -89,10 +87,12 @@ impl<T: Copy> Levels<T> {
         if self.starts[level / 64] == 0 {
             self.starts[level / 64] = self.tops.len() as u16;
             self.tops.extend([0; 64]);
+            self.counts.extend([0; 64]);
         }
         let slot = self.slot(level);
         let before = self.tops[slot];
-        let linked = (item, before, self.count_from(before));
+        let linked = (item, before);
+        self.counts[slot] += 1;
         self.tops[slot] = match self.vacant {
             0 => {
                 self.items.make_room(1).push(linked);
@@ -122,9 +122,10 @@ impl<T: Copy> Levels<T> {
     pub fn pop(&mut self) -> Option<T> {
         let slot = (self.lowest < LEVELS).then(|| self.slot(self.lowest))?;
         let top = &mut self.tops[slot];
-        let (item, link, _) = &mut self.items[*top as usize - 1];
+        let (item, link) = &mut self.items[*top as usize - 1];
         let (item, before) = (*item, mem::replace(link, self.vacant));
         self.vacant = mem::replace(top, before);
+        self.counts[slot] -= 1;
         self.taken += 1;
         if before == 0 {
             self.occupied[self.lowest / 64] &= !(1 << (self.lowest % 64));

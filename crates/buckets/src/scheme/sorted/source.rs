@@ -19,7 +19,7 @@ use crate::scheme::stage::{Candidate, Source};
 use crate::store::{Bucket, DirectoryScan, Entry, Filter, Store};
 
 /// The threshold is at the bound of this many queued rows, and more as the search goes on.
-const ROWS_AHEAD: u64 = 320;
+const ROWS_AHEAD: u64 = 160;
 const AHEAD_PER_TAKEN: u64 = 3;
 
 /// For each candidate of an approximate search, the entries that it is chosen from, and the rows
@@ -158,7 +158,7 @@ impl Cut {
         tables: &Tables,
         entries: impl Iterator<Item = Entry<'a>>,
     ) -> Vec<(f64, Entry<'a>)> {
-        let mut near = Vec::new();
+        let mut near = Vec::with_capacity(16);
         match tables.first() {
             Some((Some(table), role)) => table.bound_quickly(
                 entries.map(|entry| (entry, cast_slice(entry.words))),
