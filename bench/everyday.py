@@ -81,8 +81,9 @@ def run_spellings(rig: Rig) -> None:
             clients = {
                 "as written": asking(db, statement, "indexed", radius),
                 "with no index": asking(db, statement, "bare", radius),
-                **{"best spelling": asking(db, other, "indexed", radius) for other in others},
             }
+            for other in others:
+                clients["best spelling"] = asking(db, other, "indexed", radius)
             for client in list(clients.values())[1:]:
                 answers = (
                     run(c, workload.queries[:2]).answers for c in (clients["as written"], client)
@@ -141,8 +142,9 @@ def run_shapes(rig: Rig) -> None:
     report.section(
         "Partitions and widths",
         f"""Top {K} of {rig.graphs:,} graphs of `edit` in hash partitions, and of {rows:,} molecules
-        under three untrained layers of each width, or of {WIDEST_LAYER} and then a random projection. A time is the median over {count} queries of the
-        best of {ROUNDS}, taken in turn, and a ratio is to the first in its table.""",
+        under three untrained layers of each width, or of {WIDEST_LAYER} and then a random
+        projection. A time is the median over {count} queries of the best of {ROUNDS}, taken in
+        turn, and a ratio is to the first in its table.""",
     )
     for measure in (partitioned, widened):
         with rig.database() as db:

@@ -1,6 +1,6 @@
 """Time the GPU's two jobs beside their peers, check the answers, and report in Markdown.
 
-It needs no server. A wrong answer or no GPU is an error. A missed target is only reported.
+It needs no server. A wrong answer or no GPU is an error.
 """
 
 import argparse

@@ -32,6 +32,7 @@ fn initialize() {
         pg::guard::omit_backtraces_from_errors,
         pg::caught::set_memory_aside,
         pg::allocator::show_in_contexts,
+        pg::allocator::keep_freed_memory,
         pg::threads::define_setting,
         pg::threads::define_cap,
         index::define_setting,

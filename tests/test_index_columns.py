@@ -158,7 +158,7 @@ def test_updates_and_vacuums_keep_the_columns_right(db):
 def test_each_rescan_has_its_own_values(db):
     create(db, "integer", range(9))
     statement = f"""SELECT n, id FROM generate_series(0, 10) AS n, LATERAL (
-                        SELECT id FROM g WHERE c IN (n, n + 1) ORDER BY {NEAREST} LIMIT 2) AS near"""
+                    SELECT id FROM g WHERE c IN (n, n + 1) ORDER BY {NEAREST} LIMIT 2) AS near"""
     assert indexed.through_index(db, statement) == sequentially(db, statement)
 
 

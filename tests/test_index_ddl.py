@@ -49,10 +49,10 @@ def test_an_index_needs_a_declared_width_and_says_how_to_declare_it(db):
 
 def test_what_the_index_cannot_hold_is_refused_with_the_limit(db):
     create_indexed(db, GRAPHS)
-    db.execute("CREATE TABLE wide (embedding nodematrix(1025))")
+    db.execute("CREATE TABLE wide (embedding nodematrix(4097))")
     error = failure(db, "CREATE INDEX ON wide USING graphhash (embedding)")
     assert error.sqlstate == "54000"
-    assert "up to 1024, not 1025" in error.message_primary
+    assert "up to 4096, not 4097" in error.message_primary
     error = failure(db, "INSERT INTO g VALUES (-1, array_fill(1, '{8193,4}'))")
     assert error.sqlstate == "54000"
     assert "at most 8192" in error.message_primary

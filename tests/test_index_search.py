@@ -7,7 +7,9 @@ from indexed import (
     check_index,
     check_search,
     create_indexed,
+    create_table,
     distances_to,
+    last_scan,
     literal,
     random_graphs,
     random_query,
@@ -60,7 +62,7 @@ def test_a_search_with_no_limit_returns_every_row_and_nulls_last(db, graphs):
         assert [graphs[i] for i in found[-5:]] == [None] * 5
 
 
-@pytest.mark.parametrize("width", [1, 3, 16, 33, 64, 65, 128, 129, 1024])
+@pytest.mark.parametrize("width", [1, 3, 16, 33, 64, 65, 128, 129, 1024, 1025, 4096])
 def test_signed_values_of_any_width_and_scale(db, width):
     rng = np.random.default_rng(width)
     shapes = [(nodes, width) for nodes in rng.integers(1, 10, 300)]
@@ -234,3 +236,15 @@ def test_a_distance_that_overflows_is_within_only_an_infinite_ball(db, radius, r
     create_indexed(db, [[[3e38]], [[-3e38]]], width=1)
     ball = f"embedding <@ graph_ball('[[-3e38]]', '{radius}', 1e300, 1e300)"
     assert sorted(check_search(db, where=ball)) == rows
+
+
+@pytest.mark.parametrize("options", ["hash = 'sorted'", "hash = 'fourier'"])
+def test_the_widest_matrices_are_pruned_through_payloads_of_many_pages(db, options):
+    shape = {"width": 4096, "nodes": (5, 12)}
+    create_table(db, random_graphs(60, 0, **shape), width=4096)
+    db.execute(f"CREATE INDEX g_index ON g USING graphhash (embedding) WITH ({options})")
+    db.execute("INSERT INTO g SELECT id + 60, embedding FROM g; DELETE FROM g WHERE id < 30")
+    db.execute("VACUUM g")
+    check_search(db, f"embedding <-> {random_query(1, **shape)}", limit=2)
+    assert last_scan(db)["assignments_solved"] < 20
+    assert scalar(db, "SELECT graphhash_check('g_index')") == 90

@@ -68,7 +68,7 @@ CASCADE = {
     "Signature": lambda graph: np.abs(signature(QUERY) - signature(graph)).sum(),
     "Node codes, close": lambda graph: all_minima(costs_by_codes(graph)),
     "Quantized matrix": lambda graph: all_minima(costs(graph)),
-    "Node codes, assignment": lambda graph: cheapest(costs_by_codes(graph)),
+    "Auction, with the best prices": lambda graph: cheapest(costs(graph)),
     "Exact distance": lambda graph: reference.edit_distance(graph, QUERY),
 }
 
@@ -96,6 +96,11 @@ def test_the_cost_matrices_shown_are_those_of_the_second_graph():
     by_codes, exact = map(list, zip(*rows, strict=True))
     assert by_codes == costs_by_codes(GRAPHS[1]).tolist()
     assert exact == costs(GRAPHS[1]).tolist()
+
+
+def test_the_prices_shown_raise_the_second_graphs_bound_to_its_distance():
+    prices = np.array(json.loads(f"[{re.search(r'the prices .([^)]*)', EXAMPLE)[1]}]"))
+    assert all_minima(costs(GRAPHS[1]) + prices) - prices.sum() == cheapest(costs(GRAPHS[1]))
 
 
 def test_each_bound_follows_from_its_formula_and_none_exceeds_the_distance():

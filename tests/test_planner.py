@@ -132,7 +132,8 @@ def test_a_function_stays_exact_beside_an_approximate_search(db):
 
 def test_a_query_of_another_width_fails_only_if_a_row_is_compared_with_it(db):
     indexed.create_indexed(db, indexed.random_graphs(ROWS, 0))
-    db.execute("""CREATE TABLE asked AS SELECT embedding AS q FROM g WHERE id = 5 UNION SELECT '[[1]]';
+    db.execute("""CREATE TABLE asked AS SELECT embedding AS q FROM g WHERE id = 5;
+                  ALTER TABLE asked ALTER q TYPE nodematrix; INSERT INTO asked VALUES ('[[1]]');
                   ANALYZE; SET enable_seqscan = off""")
     join = "SELECT id FROM asked JOIN g ON embedding <-> q < 1"
     assert check(db, f"{join} AND node_dims(q) + id >= 4 + id")

@@ -53,7 +53,8 @@ fn sample(width: usize, fourier: Option<FourierOptions>, rows: u16) -> State {
     let storage = Storage::default();
     let (pages, temporary) = (Memory::new(&storage, &alone), || Cursor::new(Vec::new()));
     let mut builder =
-        Builder::new(pages, NodeMatrix::recipe(width, fourier), 1, 1, usize::MAX, temporary).unwrap();
+        Builder::new(pages, NodeMatrix::recipe(width, fourier), 1, 1, usize::MAX, temporary)
+            .unwrap();
     for number in 0..rows {
         let graph = graph(number, width);
         let value = (number % 20 != 19).then_some(&*graph);
@@ -66,7 +67,8 @@ fn sample(width: usize, fourier: Option<FourierOptions>, rows: u16) -> State {
     for number in rows.. {
         storage.state().log.clear();
         let before = storage.state().clone();
-        let inserted = Writer::default().insert(&index, row(number), Some(&repeated), &ranks(number));
+        let inserted =
+            Writer::default().insert(&index, row(number), Some(&repeated), &ranks(number));
         if inserted.and(Shape::of(&index)).unwrap().buckets > buckets {
             return before;
         }

@@ -13,6 +13,15 @@ use super::context;
 #[global_allocator]
 static ALLOCATOR: memory::Allocator = memory::Allocator;
 
+/// glibc returns free memory to the system once it exceeds twice the largest block ever freed. A
+/// search frees some hundreds of kilobytes, and the next would spend a tenth of its time on page
+/// faults. Freeing one larger block raises that limit, as any sort in the session would.
+pub fn keep_freed_memory() {
+    let mut block = Vec::<u8>::new();
+    let _ = block.try_reserve_exact(1 << 20);
+    std::hint::black_box(block);
+}
+
 pub fn show_in_contexts() {
     let context = context::lasting(c"graphhash", 1024);
     // SAFETY: the context is never deleted, and has its own kind's methods for all else.

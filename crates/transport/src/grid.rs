@@ -157,7 +157,7 @@ impl<T> PerScale<T> {
 
     #[inline(always)]
     pub fn get(&mut self, scale: Scale, round: impl FnOnce() -> T) -> &T {
-        let slot = &mut self.slots[usize::from(scale.0) % 64 & self.mask];
+        let slot = &mut self.slots[(usize::from(scale.0) % 64) & self.mask];
         slot.take_if(|held| held.0 != scale);
         &slot.get_or_insert_with(|| (scale, cold(round))).1
     }

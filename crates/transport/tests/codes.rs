@@ -3,7 +3,7 @@
 mod common;
 
 use common::{Case, cases};
-use ndarray::{Array2, ArrayView2, array};
+use ndarray::{Array2, ArrayView2};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use transport::codes::{self, Codebook, LookupTableBuilder};

@@ -87,7 +87,7 @@ impl<C: Class, P: Pages> Writer<C, P> {
         index: &'a Index<C, P>,
         entry: Entry,
     ) -> Result<(usize, Bucket, OwnedBucket<'a, P>)> {
-        let (store, mut gone) = (&index.store, None);
+        let store = &index.store;
         loop {
             let routes = match &mut self.routes {
                 Some(routes) => routes,
@@ -95,12 +95,8 @@ impl<C: Class, P: Pages> Writer<C, P> {
             };
             self.route_bytes = routes.len() * (size_of::<Bucket>() + entry.key.len());
             let (number, bucket) = routes.choose(entry);
-            if gone == Some(bucket) {
-                return Err(bucket.lost());
-            }
-            match store.own_bucket(bucket)? {
-                Some(owned) => return Ok((number, bucket, owned)),
-                None => gone = Some(bucket),
+            if let Some(owned) = store.own_bucket(bucket)? {
+                return Ok((number, bucket, owned));
             }
             // Every new bucket replaces an old one, so this is how others' splits are learned.
             if !routes.mend(store, number)? {

@@ -11,7 +11,7 @@ use crate::store::{Bucket, Downlink, Entry, Store};
 /// each split costs a writer a few slots, however many there are.
 const STALE_SHARE: usize = 16;
 
-/// Any of it may be out of date.
+/// Any of it may be out of date, and a bucket may be here twice.
 pub struct Routes {
     buckets: Vec<Bucket>,
     rule: Box<dyn Router>,
@@ -56,7 +56,8 @@ impl Routes {
     /// Takes up the heir of a bucket that is gone. Returns false if it is time to read them all.
     pub fn mend<P: Pages>(&mut self, store: &Store<P>, number: usize) -> Result<bool> {
         self.stale += 1;
-        Ok(self.stale * STALE_SHARE <= self.len()
-            && store.read_heir(self.buckets[number], |heir| self.set(number, heir))?)
+        // This comes first, since it is also what tells a bucket that is lost from one replaced.
+        let has_heir = store.read_heir(self.buckets[number], |heir| self.set(number, heir))?;
+        Ok(has_heir && self.stale * STALE_SHARE <= self.len())
     }
 }

@@ -159,6 +159,8 @@ impl Cut {
         entries: impl Iterator<Item = Entry<'a>>,
     ) -> Vec<(f64, Entry<'a>)> {
         let mut near = Vec::with_capacity(16);
+        // Forgetting the ranks leaves the loop two more registers.
+        let entries = entries.map(|entry| Entry { ranks: &[], ..entry });
         match tables.first() {
             Some((Some(table), role)) => table.bound_quickly(
                 entries.map(|entry| (entry, cast_slice(entry.words))),
