@@ -118,6 +118,8 @@ def test_a_condition_of_the_index_guards_the_filter_even_where_ranks_cannot_tell
 
 
 def test_text_is_equal_as_its_collation_says(db):
+    if not scalar(db, "SELECT count(*) FROM pg_collation WHERE collprovider = 'i'"):
+        pytest.skip("this server was built without ICU")
     db.execute("""CREATE COLLATION any_case
                   (provider = icu, locale = 'und-u-ks-level2', deterministic = false)""")
     create(db, "text COLLATE any_case", ["a", "A", "b"])
