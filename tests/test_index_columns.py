@@ -4,7 +4,7 @@ import graphs
 import indexed
 import pytest
 from indexed import FORCED, check_search, last_scan, sequentially
-from psycopg import sql
+from psycopg import errors, sql
 from queries import failure, scalar
 
 from harness.queries import plan_nodes, settings
@@ -118,10 +118,11 @@ def test_a_condition_of_the_index_guards_the_filter_even_where_ranks_cannot_tell
 
 
 def test_text_is_equal_as_its_collation_says(db):
-    if not scalar(db, "SELECT count(*) FROM pg_collation WHERE collprovider = 'i'"):
+    try:
+        db.execute("""CREATE COLLATION any_case
+                      (provider = icu, locale = 'und-u-ks-level2', deterministic = false)""")
+    except errors.FeatureNotSupported:
         pytest.skip("this server was built without ICU")
-    db.execute("""CREATE COLLATION any_case
-                  (provider = icu, locale = 'und-u-ks-level2', deterministic = false)""")
     create(db, "text COLLATE any_case", ["a", "A", "b"])
     assert is_tested_by_index(db, "c = 'A'")
     assert len(check_search(db, NEAREST, where="c = 'A'")) == 60
