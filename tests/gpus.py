@@ -99,6 +99,7 @@ def create_hard_search(db, shifts=(0,) * 260):
     """
     rng = np.random.default_rng(8)
     graph = rng.normal(size=(90, 128))
+    graph[0, 0] = 500  # so that a quantized matrix rounds the other values away
     graphs = [rng.permuted(graph, axis=0) + shift for shift in shifts]
     create_indexed(db, graphs, width=128, table="hard")
     return f"embedding <-> {literal(graph)}"

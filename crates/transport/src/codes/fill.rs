@@ -66,11 +66,7 @@ impl LookupTableBuilder {
         self.table.isa.run(Add(self, records));
     }
 
-    pub fn finish(mut self) -> LookupTable {
-        for rows in &mut self.table.blocks {
-            let length = rows.len().next_power_of_two();
-            rows.make_room(length - rows.len()).resize(length, Row([0; BLOCK]));
-        }
+    pub fn finish(self) -> LookupTable {
         self.table
     }
 }

@@ -25,7 +25,7 @@ pub struct LookupTable {
     /// The query's nodes. The next lane is its padding, and any after that cost 255.
     pub(super) asked: usize,
     pub(super) step: f32,
-    /// For each [`BLOCK`] lanes, the costs of each centroid, and then rows up to a power of two.
+    /// For each [`BLOCK`] lanes, the costs of each centroid.
     pub(super) blocks: Vec<Vec<Row>>,
     /// Each residual in steps, four times over.
     pub(super) residuals: Box<[u32; 256]>,
@@ -57,7 +57,7 @@ impl LookupTable {
     fn costs<const EXCESS: bool>(&self, bytes: impl Bytes, rows: &[Row], node: &NodeCode) -> Block {
         let residual = self.residuals[usize::from(if EXCESS { node.excess.0 } else { node.gap.0 })];
         // For a centroid newer than the table, any row will do.
-        let row = rows[usize::from(node.id) & (rows.len() - 1)];
+        let row = rows[usize::from(node.id).min(rows.len() - 1)];
         bytes.saturating_sub(row.0, bytemuck::cast([residual; 8]))
     }
 
