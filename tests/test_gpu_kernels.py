@@ -108,4 +108,4 @@ def test_the_benchmark_runs_small_on_the_host_device(capsys):
     benchmark.main(["--host", "--graphs=300", "--points=130"])
     printed = capsys.readouterr().out
     assert "host" in printed
-    assert len(re.findall(r"speed-up +\| [\d.]+×", printed)) == 2
+    assert re.search(r"speed-up( +\| [\d.]+×){2}", printed)

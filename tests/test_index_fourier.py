@@ -89,8 +89,7 @@ def test_recall_rises_with_the_candidates_and_beats_chance(db):
         hits = []
         for statement, tenth in zip(statements, tenths, strict=True):
             hits += [gap <= tenth for _, gap in approximate(db, candidates, statement)]
-            # Once for its minima, and once for its auction.
-            assert last_scan(db)["copies_read"] <= 2 * (candidates + 10)
+            assert last_scan(db)["copies_read"] <= candidates + 10
         return np.mean(hits)
 
     few, more, every = recall(20), recall(200), recall(len(GRAPHS))

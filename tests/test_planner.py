@@ -130,6 +130,14 @@ def test_a_function_stays_exact_beside_an_approximate_search(db):
     )
 
 
+def test_breaking_ties_is_no_less_exact_for_using_the_index(db):
+    indexed.create_indexed(db, list(np.random.default_rng(0).random((ROWS, 8, 16), "f4")), 16)
+    query = indexed.literal(np.random.default_rng(1).random((8, 16), "f4"))
+    # From 17 on, the planner itself uses the index for this, under the session's settings.
+    db.execute(f"SET graphhash.candidates = {int(db.info.server_version < 170000)}")
+    check(db, f"SELECT id FROM g ORDER BY embedding <-> {query}, id LIMIT 10")
+
+
 def test_a_query_of_another_width_fails_only_if_a_row_is_compared_with_it(db):
     indexed.create_indexed(db, indexed.random_graphs(ROWS, 0))
     db.execute("""CREATE TABLE asked AS SELECT embedding AS q FROM g WHERE id = 5;

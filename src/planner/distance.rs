@@ -9,7 +9,7 @@ use pgrx::pg_sys::{self, Datum, FLOAT8OID, FuncExpr, Node, Oid, OpExpr, PlannerI
 
 use crate::pg::fmgr::{NoArguments, export};
 use crate::pg::list::pointers;
-use crate::pg::node::{call, copy, field, float8_constant, operator};
+use crate::pg::node::{call, copy, field, float8_constant, operator, shallow_copy};
 
 export!(graphhash_distance_support, graphhash_radius);
 
@@ -32,6 +32,20 @@ fn graphhash_radius(limit: f64, is_inclusive: bool) -> f64 {
 /// The operators that we put in a plan are given this collation. Nothing else would give them one,
 /// and it reaches the scan however the plan is kept or sent.
 const MARK: Oid = pg_sys::C_COLLATION_OID;
+
+/// A copy of an operator, with the [`MARK`].
+///
+/// # Safety
+///
+/// `node` must be an `OpExpr`.
+pub unsafe fn marked(node: *mut Node) -> *mut Node {
+    // SAFETY: the caller makes the same promise.
+    unsafe {
+        let node = shallow_copy(node.cast::<OpExpr>());
+        (*node).inputcollid = MARK;
+        node.cast()
+    }
+}
 
 /// Whether a key on the graph stands for something that the user spelt otherwise.
 pub fn is_rewritten(key: &ScanKeyData) -> bool {
@@ -179,9 +193,7 @@ impl Distance {
             let key = [self.kind, pg_sys::exprType(right), self.schema].map(Datum::from);
             let found = look_up(OPERNAMENSP, name, key)?;
             let right = pg_sys::eval_const_expressions(root, copy(right));
-            let node = operator(found, copy(self.graph), right);
-            (*node.cast::<OpExpr>()).inputcollid = MARK;
-            Some(node)
+            Some(marked(operator(found, copy(self.graph), right)))
         }
     }
 }

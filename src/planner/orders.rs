@@ -2,7 +2,7 @@
 //!
 //! It matches only operators, and before PostgreSQL 17 only if there is no further sort key. So it
 //! is asked again, as if the query were ordered by the operator alone. An incremental sort then
-//! breaks the ties.
+//! breaks the ties. Such a scan is always exact, as the sort that it replaces would have been.
 
 use std::{mem, ptr};
 
@@ -10,7 +10,7 @@ use pgrx::pg_sys::NodeTag::{T_FuncExpr, T_IndexPath};
 use pgrx::pg_sys::{self, IndexPath, List, Node, PathKey, PlannerInfo, RelOptInfo};
 use pgrx::{PgBox, is_a};
 
-use super::distance::Distance;
+use super::distance::{Distance, marked};
 use super::{conditions, our_indexes};
 use crate::index;
 use crate::pg::list::{self, pointers};
@@ -24,12 +24,21 @@ pub unsafe fn add_paths(root: *mut PlannerInfo, table: *mut RelOptInfo) {
     unsafe {
         let Some(key) = pointers::<PathKey>((*root).query_pathkeys).next() else { return };
         let has_order = ordered_scans((*table).pathlist).next().is_some();
-        if has_order && our_indexes(table).all(|index| (*index).ncolumns == 1) {
+        let may_gain = match has_order {
+            true => our_indexes(table).any(|index| (*index).ncolumns > 1),
+            // If every row is wanted, a sort does as well.
+            false => (*root).tuple_fraction > 0.0,
+        };
+        if !may_gain {
             return;
         }
         let stand_in = with_operator(root, table, key).unwrap_or(key);
         for path in ordered_scans(paths_for(root, table, stand_in)) {
             (*path).path.pathkeys = list::of([key]);
+            if !has_order {
+                (*path).indexorderbys =
+                    list::of(pointers((*path).indexorderbys).map(|key| marked(key)));
+            }
             if conditions::add_unmatched(path) {
                 pg_sys::cost_index(path, root, 1.0, false);
             }

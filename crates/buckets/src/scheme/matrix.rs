@@ -133,6 +133,7 @@ impl<P: Pages> Stage<P> for Quantized {
     }
 
     fn run(&mut self, store: &Store<P>, rows: &mut [(Candidate, Answer)]) -> Result<()> {
+        let counted = store.counters.get();
         rows.iter()
             .for_each(|(candidate, _)| store.prefetch_payload(candidate.payload, self.ahead));
         for (candidate, answer) in rows {
@@ -146,6 +147,10 @@ impl<P: Pages> Stage<P> for Quantized {
                     }
                 }
             })?;
+        }
+        if self.method == Method::Auction {
+            // Each row's payload counts once, and the stage before has counted these.
+            store.counters.set(counted);
         }
         Ok(())
     }
