@@ -25,10 +25,10 @@ pub enum Work {
 const USUAL_LIMIT: f64 = 10.0;
 /// The work for each row of a search that returns them all, in exact distances.
 const DISTANCES_PER_ROW: f64 = 1.5;
-/// No other plan is charged for reading TOAST, so ours is not for the payloads of such large values.
-const MOST_PAGES_PER_ROW: f64 = 0.25;
 /// What that takes for each row of a `Screened` scan, in operators.
 const REFUTATION: f64 = 40.0;
+/// No other plan is charged for reading TOAST, so ours is not for the payloads of such large values.
+const MOST_PAGES_PER_ROW: f64 = 0.25;
 
 pub fn is_ours(index: &IndexOptInfo) -> bool {
     index.amcostestimate.is_some_and(|own| own as usize == estimate as *const () as usize)

@@ -15,10 +15,10 @@ use pgrx::PgMemoryContexts;
 use pgrx::pg_sys::NodeTag::*;
 use pgrx::pg_sys::{self, Node, PlanState, QueryDesc, Relation, ScanKey, ScanKeyData};
 
-use super::columns::is_null_test;
-use super::scan::{self, key_slice};
+use super::scan;
 use crate::pg::guard::guard_cleanup;
 use crate::pg::list::{self, pointers};
+use crate::pg::scan_key::{is_null_test, key_slice};
 use crate::planner::{hooks_are_enabled, may_hide_rows};
 
 /// In operators. A dearer filter might cost more than the bounds and distances that it saves.

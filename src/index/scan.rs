@@ -1,13 +1,13 @@
 //! Index scans: the executor's side of a search.
 //!
 //! Rows come in their final order and satisfy every key, unless a filter column's ranks cannot tell.
-//! No index page stays pinned:
-//! under an MVCC snapshot, a row that takes a vacuumed row's place is invisible.
+//! No index page stays pinned: under an MVCC snapshot, a row that takes a vacuumed row's place is
+//! invisible.
 //! An index-only scan has no key, and its rows have been seen in the table, so none can be vacuumed.
 
 use std::num::NonZeroU32;
 use std::rc::Rc;
-use std::{iter, ptr, slice};
+use std::{iter, ptr};
 
 use buckets::Ranked;
 use pgrx::PgSqlErrorCode::ERRCODE_FEATURE_NOT_SUPPORTED;
@@ -28,6 +28,7 @@ use crate::pg::error::Error;
 use crate::pg::guard::{guard, guard_cleanup};
 use crate::pg::heap::item_pointer;
 use crate::pg::relation::{self, Event};
+use crate::pg::scan_key::{self, key_slice};
 use crate::pg::setting;
 use crate::pg::toast::Detoasted;
 use crate::planner::is_rewritten;
@@ -164,9 +165,9 @@ impl Scan {
         descriptor: &mut IndexScanDescData,
         bitmap: *mut pg_sys::TIDBitmap,
     ) -> i64 {
-        let (array, null) = (pg_sys::SK_SEARCHARRAY as i32, pg_sys::SK_ISNULL as i32);
-        let is_array =
-            |key: &ScanKeyData| key.sk_attno == 1 && key.sk_flags & (array | null) == array;
+        let is_array = |key: &ScanKeyData| {
+            key.sk_attno == 1 && scan_key::is_array(key) && scan_key::argument(key).is_some()
+        };
         let mut found = 0;
         // SAFETY: the keys are the scan's own copies, and each is put back as it was.
         unsafe {
@@ -176,7 +177,8 @@ impl Scan {
                 let key = descriptor.keyData.add(at);
                 let whole = *key;
                 for element in elements(&Detoasted::new(whole.sk_argument)).flatten() {
-                    ((*key).sk_flags, (*key).sk_argument) = (whole.sk_flags & !array, element);
+                    ((*key).sk_flags, (*key).sk_argument) =
+                        (whole.sk_flags & !(pg_sys::SK_SEARCHARRAY as i32), element);
                     found += self.fill_bitmap(descriptor, bitmap);
                 }
                 *key = whole;
@@ -267,17 +269,6 @@ impl Scan {
             self.progress = search.map(Box::new).map_or(Progress::Finished, Progress::Searching);
         }
     }
-}
-
-/// # Safety
-///
-/// `keys` must point to `count` keys, if there are any.
-pub unsafe fn key_slice<'a>(keys: ScanKey, count: i32) -> &'a [ScanKeyData] {
-    if count == 0 {
-        return &[];
-    }
-    // SAFETY: the caller makes the same promise.
-    unsafe { slice::from_raw_parts(keys, count as usize) }
 }
 
 /// `count(*)` is an index-only scan even here, and wants an index tuple whose values it never reads.

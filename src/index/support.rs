@@ -1,7 +1,7 @@
 //! Finding an index's operator class.
 
-use pgrx::Spi;
 use pgrx::pg_sys::{self, Oid};
+use pgrx::{FromDatum, IntoDatum, Spi};
 
 use super::class::{AnyIndex, Support};
 use super::columns::Scalar;
@@ -58,17 +58,17 @@ pub unsafe extern "C-unwind" fn validate(class: Oid) -> bool {
     // SAFETY: the server is the caller, and the rest only reads the catalog.
     unsafe {
         guard(|| {
-            if Scalar::of(pg_sys::get_opclass_input_type(class)).is_some() {
-                let found = Spi::connect(|spi| {
-                    spi.select(as_in_btrees, None, &[class.into()])?.first().get_one()
-                });
-                return found == Ok(Some(true));
+            let input = pg_sys::get_opclass_input_type(class);
+            if Scalar::of(input).is_some() {
+                return ask(as_in_btrees, class) == Some(true);
             }
-            let support =
-                find(pg_sys::get_opclass_family(class), pg_sys::get_opclass_input_type(class));
-            let found =
-                Spi::connect(|spi| spi.select(members, None, &[class.into()])?.first().get_one());
-            found == Ok(Some(support.operators.to_owned()))
+            let support = find(pg_sys::get_opclass_family(class), input);
+            ask(members, class) == Some(support.operators.to_owned())
         })
     }
+}
+
+/// The one value that a read-only query gives for an operator class.
+fn ask<T: FromDatum + IntoDatum>(query: &str, class: Oid) -> Option<T> {
+    Spi::connect(|spi| spi.select(query, None, &[class.into()])?.first().get_one()).ok()?
 }

@@ -22,6 +22,7 @@ mod pool;
 mod recent;
 pub mod record;
 pub mod relation;
+pub mod scan_key;
 pub mod select;
 pub mod setting;
 pub mod statistics;

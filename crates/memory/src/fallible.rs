@@ -72,6 +72,13 @@ pub fn filled<T: Clone>(item: T, count: usize) -> Vec<T> {
     items
 }
 
+/// The same in a vector that is kept for its memory.
+#[inline]
+pub fn refill<T: Clone>(items: &mut Vec<T>, count: usize, item: T) {
+    items.clear();
+    items.make_room(count).resize(count, item);
+}
+
 /// As [`slice::to_vec`].
 pub fn copied<T: Copy>(items: &[T]) -> Vec<T> {
     let mut copy = with_capacity(items.len());

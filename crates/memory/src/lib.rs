@@ -15,5 +15,5 @@ mod fallible;
 mod reserve;
 
 pub use allocator::{Allocator, in_use};
-pub use fallible::{Exhausted, MakeRoom, collect, copied, filled, with_capacity};
+pub use fallible::{Exhausted, MakeRoom, collect, copied, filled, refill, with_capacity};
 pub use reserve::{SMALL, has_reserve};

@@ -9,6 +9,7 @@
 //!
 //! A search takes one step for each column that it closes, so it ends whatever the rounding.
 
+use memory::refill;
 use pulp::Simd;
 
 use crate::cost_matrix::CostMatrix;
@@ -80,10 +81,6 @@ impl Assignment {
 
     #[inline(always)]
     fn reset(&mut self, costs: &CostMatrix) {
-        fn refill<T: Clone>(vector: &mut Vec<T>, length: usize, value: T) {
-            vector.clear();
-            vector.resize(length, value);
-        }
         refill(&mut self.row_of, costs.stride, UNASSIGNED);
         refill(&mut self.column_of, costs.rows(), UNASSIGNED);
         refill(&mut self.prices, costs.stride, f64::MAX);

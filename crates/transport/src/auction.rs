@@ -5,7 +5,7 @@
 //! The auction may be coarse and may be cut short, since only the bound is wanted.
 
 use bytemuck::cast_slice;
-use memory::MakeRoom;
+use memory::{MakeRoom, refill};
 
 use crate::MAX_NODES;
 use crate::bytes::Bytes;
@@ -44,11 +44,6 @@ pub(crate) struct Auction {
     bidders: Vec<u32>,
     /// The columns of the padding.
     padded: Vec<u32>,
-}
-
-fn refill<T: Clone>(vector: &mut Vec<T>, length: usize, value: T) {
-    vector.clear();
-    vector.make_room(length).resize(length, value);
 }
 
 impl Auction {

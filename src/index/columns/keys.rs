@@ -2,10 +2,11 @@
 
 use buckets::store::{Filter, Rank, Ranks};
 use memory::MakeRoom;
-use pgrx::pg_sys::{self, ScanKeyData};
+use pgrx::pg_sys::ScanKeyData;
 
 use super::rank::{Ranked, Scalar};
 use crate::pg::array::elements;
+use crate::pg::scan_key::{self, argument, is_array, is_null_test};
 use crate::pg::toast::Detoasted;
 
 // The strategies are a btree's.
@@ -25,14 +26,6 @@ pub struct Keys {
     pub needs_recheck: bool,
 }
 
-fn has(key: &ScanKeyData, flags: u32) -> bool {
-    key.sk_flags as u32 & flags != 0
-}
-
-pub fn is_null_test(key: &ScanKeyData) -> bool {
-    has(key, pg_sys::SK_SEARCHNULL | pg_sys::SK_SEARCHNOTNULL)
-}
-
 impl Keys {
     /// Returns `None` if no row can satisfy them. A key on the graph is left to the executor
     /// unless it `is_usable`.
@@ -46,7 +39,7 @@ impl Keys {
     ) -> Option<Self> {
         let mut keys = Self::default();
         for key in conditions {
-            let wants_null = has(key, pg_sys::SK_SEARCHNULL);
+            let wants_null = scan_key::wants_null(key);
             let ranks = match (key.sk_attno, is_null_test(key)) {
                 (1, true) => {
                     keys.filter.omits_values |= wants_null;
@@ -55,9 +48,9 @@ impl Keys {
                 }
                 (_, true) if wants_null => Ranks::Between(Rank::NULL..=Rank::NULL),
                 (_, true) => Ranks::Between(Rank::NULL + 1..=u64::MAX),
-                _ if has(key, pg_sys::SK_ISNULL) => return None,
+                _ if argument(key).is_none() => return None,
                 // No plan brings an array of graphs here: a bitmap scan searches for each in turn.
-                (1, false) if has(key, pg_sys::SK_SEARCHARRAY) || !is_usable(key) => {
+                (1, false) if is_array(key) || !is_usable(key) => {
                     keys.needs_recheck = true;
                     continue;
                 }
@@ -91,7 +84,7 @@ impl Keys {
                 _ => Some(rank),
             });
         };
-        if has(key, pg_sys::SK_SEARCHARRAY) {
+        if is_array(key) {
             // SAFETY: the flag says that the argument is an array.
             unsafe { elements(&Detoasted::new(key.sk_argument)).flatten().for_each(add) };
         } else {

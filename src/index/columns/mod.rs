@@ -10,7 +10,7 @@ use buckets::store::Rank;
 use pgrx::PgSqlErrorCode::ERRCODE_FEATURE_NOT_SUPPORTED;
 use pgrx::pg_sys::Datum;
 
-pub use self::keys::{Keys, is_null_test};
+pub use self::keys::Keys;
 pub use self::rank::Scalar;
 use crate::pg::error::Error;
 use crate::pg::relation::Open;

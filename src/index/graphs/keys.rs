@@ -3,10 +3,11 @@
 use buckets::scheme::structure::Query;
 use matching::edit::{Costs, Goal};
 use matching::{Condition, Relation};
-use pgrx::pg_sys::{self, ScanKeyData};
+use pgrx::pg_sys::ScanKeyData;
 
 use crate::graph::{EditBall, EditQuery, read};
 use crate::pg::guard::check_for_interrupts;
+use crate::pg::scan_key;
 
 pub const OPERATORS: &str = "1 s @> labelgraph, 2 s <@ labelgraph, 3 s ~= labelgraph, \
                              4 s <@ ged_ball, 5 o <-> labelgraph, 6 o <-> ged_query";
@@ -20,7 +21,7 @@ pub const OPERATORS: &str = "1 s @> labelgraph, 2 s <@ labelgraph, 3 s ~= labelg
 pub unsafe fn decode(conditions: &[ScanKeyData], orders: &[ScanKeyData]) -> Option<Query> {
     let argument = |key: &ScanKeyData| {
         check_for_interrupts();
-        (key.sk_flags & pg_sys::SK_ISNULL as i32 == 0).then_some(key.sk_argument)
+        scan_key::argument(key)
     };
     let mut query = Query::default();
     // SAFETY: the strategy gives the argument's type, and the values are copied at once.

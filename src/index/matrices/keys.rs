@@ -2,13 +2,14 @@
 
 use buckets::scheme::matrix::{Goal, Query};
 use ndarray::Array2;
-use pgrx::pg_sys::{self, ScanKeyData};
+use pgrx::pg_sys::ScanKeyData;
 use transport::Costs;
 
 use super::width::check_pair;
 use crate::distance::{self, Ball};
 use crate::matrix::Matrix;
 use crate::pg::relation::Open;
+use crate::pg::scan_key::argument;
 
 pub const OPERATORS: &str =
     "1 o <-> nodematrix, 2 o @-> nodematrix, 3 o <-> graph_query, 4 s <@ graph_ball";
@@ -27,7 +28,7 @@ pub fn goal(index: Open, width: usize, query: &Matrix, costs: Costs) -> Goal {
 ///
 /// The key must be the executor's, for one of the [`OPERATORS`].
 pub unsafe fn shape(key: &ScanKeyData) -> Option<(usize, usize)> {
-    let argument = (key.sk_flags & pg_sys::SK_ISNULL as i32 == 0).then_some(key.sk_argument)?;
+    let argument = argument(key)?;
     // SAFETY: the strategy gives the argument's type.
     Some(unsafe {
         match key.sk_strategy {
@@ -50,19 +51,18 @@ pub unsafe fn decode(
     conditions: &[ScanKeyData],
     orders: &[ScanKeyData],
 ) -> Option<Query> {
-    let is_set = |key: &&ScanKeyData| key.sk_flags & pg_sys::SK_ISNULL as i32 == 0;
     let goal = |query: &Matrix, costs| goal(index, width, query, costs);
     // SAFETY: the strategy gives the argument's type, and the values are copied at once.
     unsafe {
         let balls = conditions.iter().map(|key| {
             assert_eq!(key.sk_strategy, 4);
-            let Ball { query, radius } = Ball::from_datum(Some(key).filter(is_set)?.sk_argument)?;
+            let Ball { query, radius } = Ball::from_datum(argument(key)?)?;
             Some((goal(query.matrix(), query.costs), radius))
         });
-        let orders = orders.iter().filter(is_set).filter_map(|key| match key.sk_strategy {
-            1 => Some(goal(&Matrix::from_datum(key.sk_argument), Costs::EDIT)),
-            2 => Some(goal(&Matrix::from_datum(key.sk_argument), Costs::SUBGRAPH)),
-            3 => distance::Query::from_datum(key.sk_argument).map(|q| goal(q.matrix(), q.costs)),
+        let orders = orders.iter().filter_map(|key| match key.sk_strategy {
+            1 => Some(goal(&Matrix::from_datum(argument(key)?), Costs::EDIT)),
+            2 => Some(goal(&Matrix::from_datum(argument(key)?), Costs::SUBGRAPH)),
+            3 => distance::Query::from_datum(argument(key)?).map(|q| goal(q.matrix(), q.costs)),
             strategy => panic!("unrecognized strategy number: {strategy}"),
         });
         Some(Query { balls: balls.collect::<Option<_>>()?, orders: orders.collect() })

@@ -100,7 +100,7 @@ impl<'a> OnPage<'a> {
 
     /// Passes the entries that are left, and checks that the page has all that it claims. Returns
     /// the room in it.
-    pub(super) fn finish(&mut self, block: Block) -> Result<usize> {
+    pub(super) fn finish(mut self, block: Block) -> Result<usize> {
         self.by_ref().for_each(drop);
         ensure(self.left == 0, block, "the entries overrun their page").map(|()| self.unread.len())
     }

@@ -8,7 +8,7 @@
 //! row has a *level* and each column a *price*, none negative, whose sum is at least their cell's
 //! worth, then no map gains more than all the levels and prices together. That is the bound.
 
-use memory::MakeRoom;
+use memory::{MakeRoom, refill};
 
 use super::costs::Gains;
 use super::goal::{ABSENT, Goal};
@@ -94,11 +94,6 @@ pub struct Relaxation {
     /// The greatest bound on anything that a sweep has banned.
     pub greatest_banned: i64,
     pub scratch: Scratch,
-}
-
-pub fn refill<T: Clone>(items: &mut Vec<T>, count: usize, item: T) {
-    items.clear();
-    items.make_room(count).resize(count, item);
 }
 
 impl Relaxation {

@@ -13,9 +13,11 @@
 use labelgraph::Pace;
 use pulp::Arch;
 
+use memory::refill;
+
 use super::goal::{ABSENT, Chunk, Goal, Slot};
 use super::lanes::{Gather, Lanes, TopTwo, flat, flat_mut};
-use super::relaxation::{EXCLUDED, OPEN, Relaxation, Scale, refill};
+use super::relaxation::{EXCLUDED, OPEN, Relaxation, Scale};
 use super::rows::Arc;
 
 /// How a sweep goes about it. The numbers behind these are a matter of experiment.
