@@ -37,6 +37,11 @@ pub trait Recipe<Value: ?Sized> {
     }
 
     fn settings(&self) -> Settings;
+
+    /// The centroids that the index starts with, once the sample is complete.
+    fn centroids(&self, _pause: &dyn Fn()) -> Vec<Vec<u8>> {
+        Vec::new()
+    }
 }
 
 /// What a value becomes in the store, whatever else is there.

@@ -103,6 +103,12 @@ impl<C: Class, P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Builder<C, P, 
     fn end_sampling(&mut self) -> Result<()> {
         let Some(recipe) = self.recipe.take() else { return Ok(()) };
         self.index.settle(recipe.settings())?;
+        let store = &self.index.store;
+        let mut end = store.first_centroid();
+        for record in recipe.centroids(&|| store.pages.pause()) {
+            store.add_centroid(end, &record)?;
+            store.read_centroids(&mut end, |_, _| Ok(true))?;
+        }
         mem::take(&mut self.waiting).into_iter().try_for_each(|(row, value, ranks)| {
             self.index.store.pages.pause();
             self.add(row, Some(value.borrow()), &ranks)
