@@ -127,12 +127,21 @@ def test_an_index_without_its_metapage_fails_at_every_use(damaged):
 
 def test_impossible_parameters_of_the_hash_fail_at_every_use(damaged):
     costs, reach, bandwidth, bits, nodes = (HASH + offset for offset in (8, 24, 32, 48, 52))
-    changes = [(HASH, struct.pack("=Q", 2)), (costs, bytes(16))]
+    changes = [(HASH, struct.pack("=Q", 99)), (costs, bytes(16))]
     changes += [(at, struct.pack("=d", bad)) for at in (reach, bandwidth) for bad in (0, np.nan)]
     changes += [(at, struct.pack("=I", bad)) for at in (bits, nodes) for bad in (0, 1 << 31)]
     with damaged([overwrite(0, *change) for change in changes], "fourier") as db:
         for number in range(len(changes)):
             assert [error.sqlstate for error in errors_of(db, number)] == ["XX002"] * 7
+
+
+def test_a_broken_tree_of_the_learned_hash_fails_checks_and_writes_but_not_exact_search(damaged):
+    first_fork = 2, SERVER_HEADER + OUR_HEADER
+    edits = [overwrite(*first_fork, struct.pack("=I", 16)), overwrite(*first_fork, bytes(1000))]
+    with damaged(edits, "fourier") as db:
+        for number in range(len(edits)):
+            errors = errors_of(db, number)
+            assert [error.sqlstate for error in errors] == ["XX002"] * 2
 
 
 def test_a_page_that_is_lost_or_misplaced_gives_an_error_or_the_right_answer(damaged):

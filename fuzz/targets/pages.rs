@@ -14,7 +14,9 @@ use std::num::NonZeroU32;
 use std::sync::{Arc, LazyLock};
 
 use buckets::scheme::matrix::{Goal, Query};
-use buckets::scheme::{Answer, Candidate, Demand, FourierOptions, NodeMatrix, Progress, Stage};
+use buckets::scheme::{
+    Answer, Candidate, Demand, Form, FourierOptions, NodeMatrix, Progress, Stage,
+};
 use buckets::store::{Filter, Rank, Ranks, Store};
 use buckets::{Builder, Checker, Result, RowId, Search, Shape, TableStages, Writer};
 use ndarray::Array2;
@@ -27,11 +29,11 @@ type Index<'a> = buckets::Index<NodeMatrix, Memory<'a>>;
 /// Far more page accesses than any of the work needs.
 const MAX_STEPS: u32 = 100_000;
 
-/// One has buckets of a single page. One has long chains, and two directory pages. The last has
-/// the `fourier` hash.
-static SAMPLES: LazyLock<[State; 3]> = LazyLock::new(|| {
-    let fourier = Some(FourierOptions::default());
-    [sample(4, None, 200), sample(1024, None, 50), sample(4, fourier, 200)]
+/// One has buckets of a single page. One has long chains, and two directory pages. The last two
+/// have the `fourier` hash, in each form.
+static SAMPLES: LazyLock<[State; 4]> = LazyLock::new(|| {
+    let fourier = |form| sample(4, Some(FourierOptions { form, ..FourierOptions::default() }), 200);
+    [sample(4, None, 200), sample(1024, None, 50), fourier(Form::Plain), fourier(Form::Learned)]
 });
 
 fn row(number: u16) -> RowId {
@@ -136,7 +138,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&choice, edits)) = input.split_first() else {
         return;
     };
-    let mut state = SAMPLES[usize::from(choice % 3)].clone();
+    let mut state = SAMPLES[usize::from(choice % 4)].clone();
     for edit in edits.as_chunks().0 {
         damage(&mut state, edit);
     }
@@ -153,7 +155,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let _ = check(&index);
         let _ = search(&index);
         let _ = insert(&index);
-        let _ = vacuum(&index, u16::from(choice / 3 % 17));
+        let _ = vacuum(&index, u16::from(choice / 4 % 17));
         let _ = check(&index);
     }
 });

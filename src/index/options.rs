@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use std::ptr;
 use std::sync::OnceLock;
 
-use buckets::scheme::FourierOptions;
+use buckets::scheme::{Form, FourierOptions};
 use pgrx::PgSqlErrorCode::ERRCODE_INVALID_PARAMETER_VALUE;
 use pgrx::pg_sys::relopt_type::{RELOPT_TYPE_ENUM, RELOPT_TYPE_INT, RELOPT_TYPE_REAL};
 use pgrx::pg_sys::{self, Datum, Relation, relopt_enum_elt_def, relopt_kind, relopt_parse_elt};
@@ -18,7 +18,11 @@ use crate::pg::guard::guard;
 const SORTED: i32 = 0;
 const FOURIER: i32 = 1;
 
-/// The default of each number. It is out of range, so a user cannot give it.
+/// The values of `form`.
+const LEARNED: i32 = 0;
+const PLAIN: i32 = 1;
+
+/// The default of every option but `hash`. It is out of range, so a user cannot give it.
 const UNSET: i32 = -1;
 
 static KIND: OnceLock<relopt_kind::Type> = OnceLock::new();
@@ -27,6 +31,7 @@ static KIND: OnceLock<relopt_kind::Type> = OnceLock::new();
 struct Options {
     length_word: i32,
     hash: i32,
+    form: i32,
     reals: [f64; REALS.len()],
     integers: [i32; INTEGERS.len()],
 }
@@ -65,7 +70,8 @@ impl Options {
         if self.hash == SORTED {
             let real = reals.iter().position(Option::is_some).map(|at| REALS[at].0);
             let integer = integers.iter().position(Option::is_some).map(|at| INTEGERS[at].0);
-            if let Some(name) = real.or(integer) {
+            let form = (self.form != UNSET).then_some(c"form");
+            if let Some(name) = form.or(real).or(integer) {
                 invalid(format!("option {name:?} applies only to hash = 'fourier'"))
                     .hint(
                         "Remove the option: the sorted hash serves all costs and needs no tuning.",
@@ -83,6 +89,11 @@ impl Options {
         }
         let default = FourierOptions::default();
         let options = FourierOptions {
+            form: match self.form {
+                LEARNED => Form::Learned,
+                PLAIN => Form::Plain,
+                _ => default.form,
+            },
             insert_cost: insert_cost.unwrap_or(default.insert_cost),
             delete_cost: delete_cost.unwrap_or(default.delete_cost),
             reach,
@@ -115,8 +126,13 @@ pub fn define_options() {
             member(c"fourier".as_ptr(), FOURIER),
             member(ptr::null(), 0),
         ]));
+        let forms = Box::leak(Box::new([
+            member(c"learned".as_ptr(), LEARNED),
+            member(c"plain".as_ptr(), PLAIN),
+            member(ptr::null(), 0),
+        ]));
         let lock = pg_sys::AccessExclusiveLock as pg_sys::LOCKMODE;
-        // SAFETY: the strings and the list, which the server keeps, are never freed.
+        // SAFETY: the strings and the lists, which the server keeps, are never freed.
         unsafe {
             let kind = pg_sys::add_reloption_kind();
             pg_sys::add_enum_reloption(
@@ -126,6 +142,15 @@ pub fn define_options() {
                 hashes.as_mut_ptr(),
                 SORTED,
                 c"Valid values are \"sorted\" and \"fourier\".".as_ptr(),
+                lock,
+            );
+            pg_sys::add_enum_reloption(
+                kind,
+                c"form".as_ptr(),
+                c"Whether Fourier codes are fitted to the table".as_ptr(),
+                forms.as_mut_ptr(),
+                UNSET,
+                c"Valid values are \"learned\" and \"plain\".".as_ptr(),
                 lock,
             );
             for (name, about, min, max) in REALS {
@@ -148,7 +173,10 @@ fn fields() -> Vec<relopt_parse_elt> {
         (field.optname, field.opttype, field.offset) = (name.as_ptr(), kind, offset as i32);
         field
     };
-    let mut fields = vec![field(c"hash", RELOPT_TYPE_ENUM, offset_of!(Options, hash))];
+    let mut fields = vec![
+        field(c"hash", RELOPT_TYPE_ENUM, offset_of!(Options, hash)),
+        field(c"form", RELOPT_TYPE_ENUM, offset_of!(Options, form)),
+    ];
     for (at, (name, ..)) in REALS.into_iter().enumerate() {
         let offset = offset_of!(Options, reals) + at * size_of::<f64>();
         fields.push(field(name, RELOPT_TYPE_REAL, offset));

@@ -15,7 +15,7 @@ mod stage;
 pub mod structure;
 mod traits;
 
-pub use fourier::FourierOptions;
+pub use fourier::{Form, FourierOptions};
 use halves::halves;
 pub use index::Index;
 pub use nodematrix::{MAX_WIDTH, NodeMatrix};

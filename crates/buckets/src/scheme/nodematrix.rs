@@ -1,6 +1,6 @@
 //! The class of `nodematrix`, and the choice between its schemes.
 
-use super::fourier::{Fourier, FourierOptions, Sample};
+use super::fourier::{Form, Fourier, FourierOptions, Sample};
 use super::matrix::{Matrix, Query};
 use super::sorted::Sorted;
 use super::traits::{Class, Recipe, SchemeOf};
@@ -31,8 +31,10 @@ impl Class for NodeMatrix {
         match (settings.scheme, settings.width as usize) {
             (_, width) if !(1..=MAX_WIDTH).contains(&width) => Err("the width is out of range"),
             (Sorted::ID, width) => Ok(Box::new(Sorted::new(width))),
-            (Fourier::ID, _) => Ok(Box::new(Fourier::new(settings)?)),
-            _ => Err("the hash is of no known kind"),
+            _ => {
+                let form = Form::of(settings).ok_or("the hash is of no known kind")?;
+                Ok(Box::new(Fourier::new(form, settings)?))
+            }
         }
     }
 }

@@ -16,7 +16,7 @@ use std::cell::{Cell, RefCell};
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use buckets::scheme::NodeMatrix;
+use buckets::scheme::{Form, NodeMatrix};
 use buckets::{Error, Index, Pages};
 use ndarray::Array2;
 use rand::rngs::SmallRng;
@@ -195,7 +195,21 @@ fn fourier_tables_survive_mixed_load() {
         (Spread::Nulls, 5, 1200, 3),
         (Spread::WildScales, 5, 600, 5),
     ] {
-        History::of_mixed_load(Matrices::new(width, spread).fourier(), rows, seed).verify(2, 4);
+        let data = Matrices::new(width, spread).fourier(Form::Plain);
+        History::of_mixed_load(data, rows, seed).verify(2, 4);
+    }
+}
+
+#[test]
+fn learned_codes_survive_mixed_load() {
+    for (spread, width, seed) in [
+        (Spread::Clustered, 5, 0),
+        (Spread::Clustered, 130, 1),
+        (Spread::Duplicates, 4, 2),
+        (Spread::WildScales, 5, 3),
+    ] {
+        let primary = Server::build(Matrices::new(width, spread).fourier(Form::Learned), 350, seed);
+        History::continuing(primary, 600, seed).verify(2, 4);
     }
 }
 
@@ -219,7 +233,10 @@ fn a_crash_after_any_change_loses_no_row_and_no_page() {
 /// Does `work` again and again from one state, each time stopping it at a later step at which it
 /// holds no lock, while another session frees pages, reuses them and splits buckets.
 fn interrupt_everywhere<D: Data>(data: D, work: impl Fn(&mut Session<D>)) {
-    let base = Server::build(data, 0, 0);
+    interrupt_everywhere_in(Server::build(data, 0, 0), work);
+}
+
+fn interrupt_everywhere_in<D: Data>(base: Server<D>, work: impl Fn(&mut Session<D>)) {
     let mut session = base.connect(0, &alone);
     session.insert(300);
     // This leaves vacant slots ahead of buckets that will split. Fourier buckets would only thin.
@@ -260,11 +277,21 @@ fn a_scan_that_stalls_anywhere_sees_each_row_once() {
 #[test]
 fn a_probe_of_fourier_tables_that_stalls_anywhere_sees_each_row_once() {
     for candidates in [0, 3].map(NonZeroU32::new) {
-        interrupt_everywhere(Matrices::clustered(8).fourier(), |session| {
+        interrupt_everywhere(Matrices::clustered(8).fourier(Form::Plain), |session| {
             let order = Some(session.some_goal());
             session.search_for(Request { order, candidates, ..Request::EVERY_ROW }, usize::MAX);
         });
     }
+}
+
+#[test]
+fn a_ranking_of_learned_codes_that_stalls_anywhere_sees_each_row_once() {
+    // Its one bucket is nearly full, so the other session splits it.
+    let base = Server::build(Matrices::clustered(8).fourier(Form::Learned), 130, 0);
+    interrupt_everywhere_in(base, |session| {
+        let (order, candidates) = (Some(session.some_goal()), NonZeroU32::new(3));
+        session.search_for(Request { order, candidates, ..Request::EVERY_ROW }, usize::MAX);
+    });
 }
 
 #[test]
@@ -280,8 +307,9 @@ fn a_writer_that_stalls_anywhere_disturbs_nobody() {
 fn a_build_gives_the_same_answers_however_little_memory_it_has() {
     let spreads = [Spread::Clustered, Spread::Duplicates, Spread::Nulls, Spread::WildScales];
     let sorted = spreads.map(|spread| (Matrices::new(16, spread), 500_000));
-    let fourier = spreads.map(|spread| (Matrices::new(4, spread).fourier(), 100_000));
-    for ((data, little), seed) in sorted.into_iter().chain(fourier).zip(0..) {
+    let fourier = [Form::Plain, Form::Learned]
+        .map(|form| spreads.map(|spread| (Matrices::new(4, spread).fourier(form), 100_000)));
+    for ((data, little), seed) in sorted.into_iter().chain(fourier.concat()).zip(0..) {
         for memory in [0, little, usize::MAX] {
             let (server, files) = Server::build_within(memory, data, 3000, seed);
             assert_eq!(files > 0, memory < usize::MAX);
@@ -407,9 +435,11 @@ fn a_scan_misses_nothing_when_the_directory_page_ahead_of_it_moves() {
 
 #[test]
 fn an_index_of_format_2_survives_mixed_load_and_stays_format_2() {
-    for data in
-        [Matrices::clustered(20), Matrices::clustered(1024), Matrices::clustered(5).fourier()]
-    {
+    for data in [
+        Matrices::clustered(20),
+        Matrices::clustered(1024),
+        Matrices::clustered(5).fourier(Form::Plain),
+    ] {
         let data = data.without_columns();
         let history = History::continuing(Server::build(data, 0, 0).with_format_2(), 600, 0);
         history.verify(1, 3);

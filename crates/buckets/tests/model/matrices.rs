@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use buckets::scheme::matrix::{Goal, Matrix, Query};
-use buckets::scheme::{FourierOptions, NodeMatrix, Recipe};
+use buckets::scheme::{Form, FourierOptions, NodeMatrix, Recipe};
 use ndarray::Array2;
 use rand::Rng;
 use rand::rngs::SmallRng;
@@ -43,9 +43,9 @@ impl Matrices {
         Self::new(width, Spread::Clustered)
     }
 
-    /// A bucket is then one page of 407 entries, and a graph has as many entries as its width.
-    pub fn fourier(self) -> Self {
-        Self { fourier: Some(FourierOptions::default()), ..self }
+    /// A bucket then has 407 entries. In the plain form, a graph has as many as its width.
+    pub fn fourier(self, form: Form) -> Self {
+        Self { fourier: Some(FourierOptions { form, ..FourierOptions::default() }), ..self }
     }
 
     pub fn without_columns(self) -> Self {

@@ -1,8 +1,9 @@
-//! A coordinate's code: the signs of Gaussian projections of its sorted values' features.
+//! Gaussian projections of the features of a coordinate's sorted values, and their signs, which
+//! are its code in the plain form.
 //!
-//! All coordinates share the frequencies and projections, so many are coded at once.
+//! All coordinates share the frequencies and projections, so many are projected at once.
 
-use ndarray::{ArrayView2, Axis};
+use ndarray::ArrayView2;
 
 use super::features::{Side, Spectrum, cos_sin};
 use super::parameters::Parameters;
@@ -11,17 +12,16 @@ use super::random::Random;
 /// The frequencies for each sorted position.
 const WAVES: usize = 10;
 
-/// Values are clamped to this many times the reach, which keeps every phase within the range of [`cos_sin`].
-const LIMIT: f64 = 1e5;
+/// The most that a column has: one for each bit.
+pub(super) const PROJECTIONS: usize = u16::BITS as usize;
+pub(super) type Projections = [f32; PROJECTIONS];
 
 const LANES: usize = 16;
 type Lanes = [f32; LANES];
 
 /// The hash function of one side.
 pub(super) struct Hasher {
-    reach: f64,
-    nodes: usize,
-    bits: usize,
+    parameters: Parameters,
     /// For each position and wave, its frequency.
     turns: Vec<f32>,
     /// For each position, wave and bit, what the cosine and the sine add to that bit's projection.
@@ -43,43 +43,36 @@ impl Hasher {
                 weights.push(parts.map(|part| project(part) as f32));
             }
         }
-        Self { reach: parameters.reach, nodes, bits, turns, weights }
+        Self { parameters: *parameters, turns, weights }
     }
 
     /// A code for each coordinate.
     pub fn codes(&self, graph: ArrayView2<f32>) -> Vec<u16> {
-        let mut codes = Vec::with_capacity(graph.ncols());
-        for columns in graph.axis_chunks_iter(Axis(1), LANES) {
-            let projections = self.project(&self.sort(columns));
-            codes.extend((0..columns.ncols()).map(|lane| {
-                let signs = projections.iter().map(|sums| u16::from(sums[lane] > 0.0));
-                signs.fold(0, |code, sign| code << 1 | sign)
-            }));
-        }
-        codes
+        let code = |projections: &Projections| {
+            let signs = projections[..self.parameters.bits as usize].iter();
+            signs.fold(0, |code, &sum| code << 1 | u16::from(sum > 0.0))
+        };
+        self.project(&self.parameters.sort(graph.columns())).iter().map(code).collect()
     }
 
-    /// Each column in ascending order and in units of the reach, padded with zeros or resampled by rank.
-    fn sort(&self, columns: ArrayView2<f32>) -> Vec<Lanes> {
-        let count = columns.nrows().max(self.nodes);
-        let (mut positions, mut values) = (vec![[0.0; LANES]; self.nodes], Vec::new());
-        for (lane, column) in columns.columns().into_iter().enumerate() {
-            values.clear();
-            values.extend(column.iter().copied());
-            values.resize(count, 0.0);
-            values.sort_unstable_by(f32::total_cmp);
-            for (at, position) in positions.iter_mut().enumerate() {
-                let value = f64::from(values[(2 * at + 1) * count / (2 * self.nodes)]);
-                position[lane] = (value / self.reach).clamp(-LIMIT, LIMIT) as f32;
+    /// The projections of each column that [`Parameters::sort`] gave. Those beyond the bits are 0.
+    pub fn project(&self, sorted: &[f32]) -> Vec<Projections> {
+        let nodes = self.parameters.nodes as usize;
+        let (mut all, mut positions) =
+            (memory::with_capacity(sorted.len() / nodes), vec![[0.0; LANES]; nodes]);
+        for columns in sorted.chunks(LANES * nodes) {
+            for (lane, column) in columns.chunks(nodes).enumerate() {
+                positions.iter_mut().zip(column).for_each(|(values, &value)| values[lane] = value);
             }
+            let sums = self.project_lanes(&positions);
+            all.extend((0..columns.len() / nodes).map(|lane| sums.map(|sums| sums[lane])));
         }
-        positions
+        all
     }
 
-    /// The projection for each bit.
-    fn project(&self, positions: &[Lanes]) -> Vec<Lanes> {
-        let mut projections = vec![[0.0; LANES]; self.bits];
-        let waves = self.turns.iter().zip(self.weights.chunks_exact(self.bits));
+    fn project_lanes(&self, positions: &[Lanes]) -> [Lanes; PROJECTIONS] {
+        let mut projections = [[0.0; LANES]; PROJECTIONS];
+        let waves = self.turns.iter().zip(self.weights.chunks_exact(self.parameters.bits as usize));
         for (number, (turns, weights)) in waves.enumerate() {
             let values = &positions[number / WAVES];
             let (mut cos, mut sin) = ([0.0; LANES], [0.0; LANES]);
@@ -101,15 +94,12 @@ mod tests {
     use ndarray::{Array2, array};
 
     use super::*;
-    use crate::scheme::Recipe;
     use crate::scheme::fourier::{FourierOptions, Sample};
 
     fn hasher(insert_cost: f64, seed: u64, side: Side) -> Hasher {
         let options =
             FourierOptions { insert_cost, seed, bandwidth: 10.0, ..FourierOptions::default() };
-        let parameters =
-            Parameters { nodes: 4, ..Parameters::of(&Sample::new(1, options).settings()).unwrap() };
-        Hasher::new(&parameters, side)
+        Hasher::new(&Parameters { nodes: 4, ..Sample::new(1, options).parameters() }, side)
     }
 
     /// The share of bits that agree when the query exceeds the stored graph by `gap` throughout.
@@ -140,8 +130,7 @@ mod tests {
     #[test]
     fn small_graphs_are_padded_and_large_ones_resampled() {
         let hasher = hasher(1.0, 0, Side::Stored);
-        let sorted =
-            |graph: Array2<f32>| Vec::from_iter(hasher.sort(graph.view()).iter().map(|at| at[0]));
+        let sorted = |graph: Array2<f32>| hasher.parameters.sort(graph.columns());
         assert_eq!(sorted(array![[2.0], [-1.0]]), [-1.0, 0.0, 0.0, 2.0]);
         let descending = Array2::from_shape_fn((12, 1), |(node, _)| 11.0 - node as f32);
         assert_eq!(sorted(descending), [1.0, 4.0, 7.0, 10.0]);

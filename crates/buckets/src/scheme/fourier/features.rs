@@ -115,7 +115,6 @@ pub(super) fn cos_sin(turns: f32) -> (f32, f32) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scheme::Recipe;
     use crate::scheme::fourier::{FourierOptions, Sample};
 
     #[test]
@@ -145,10 +144,8 @@ mod tests {
                 bandwidth: 200.0,
                 ..FourierOptions::default()
             };
-            let (spectrum, mut random) = (
-                Spectrum::new(&Parameters::of(&Sample::new(1, options).settings()).unwrap()),
-                Random(1),
-            );
+            let (spectrum, mut random) =
+                (Spectrum::new(&Sample::new(1, options).parameters()), Random(1));
             let waves: Vec<_> = (0..200_000).map(|_| spectrum.draw(&mut random)).collect();
             for gap in [-1.6_f64, -0.7, -0.3, 0.0, 0.2, 0.6, 1.4] {
                 let cost = delete_cost * gap.max(0.0) + insert_cost * (-gap).max(0.0);

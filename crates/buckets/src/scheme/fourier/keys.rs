@@ -4,6 +4,8 @@
 
 use memory::MakeRoom;
 
+use super::random::Random;
+use crate::scheme::matrix::Matrix;
 use crate::scheme::traits::{Partition, Router};
 use crate::sort::sort;
 use crate::store::{Entries, Entry, Region};
@@ -22,6 +24,12 @@ impl Key {
 
     /// Out of the way of the graphs. It is an entry's payload, not its key, that marks a NULL.
     pub const NULL: Self = Self { table: 0, code: u16::MAX };
+
+    /// The one key of a graph in the learned form, which only spreads inserts among the buckets.
+    pub fn scattered(graph: &Matrix) -> Self {
+        let sum = graph.iter().fold(0, |sum: u64, value| sum.wrapping_add(value.to_bits().into()));
+        Self { table: 0, code: Random(sum).bits() as u16 }
+    }
 
     #[inline]
     pub fn read(bytes: &[u8]) -> Self {

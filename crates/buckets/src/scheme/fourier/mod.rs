@@ -1,8 +1,15 @@
-//! The `fourier` scheme, as published: a hash table for each coordinate.
+//! The `fourier` schemes: a hash table for each coordinate.
 //!
-//! A coordinate's values are padded, sorted, and mapped to [features] whose inner product with a
-//! query's estimates how alike the two are. Its [code](codes) is the signs of random projections of
-//! those features. The tables lie end to end in one space of [keys], of which a bucket holds a range.
+//! A coordinate's values are padded, sorted, mapped to [features] whose inner product with a
+//! query's estimates how alike the two are, and [projected](codes) at random. There are two forms.
+//!
+//! The plain form is the published one. A code is the signs of the projections. The tables lie end
+//! to end in one space of [keys], of which a bucket holds a range, and a search probes them by
+//! Hamming distance.
+//!
+//! The [learned] form is ours. A code is a leaf of a [tree] over the projections, which is fitted to
+//! a [sample]. A search [ranks](ranking) rows by what their codes cost the query, summed over the
+//! tables. That takes all of a row's codes at once, so they are in a single entry.
 //!
 //! Codes are stored, so they must be the same in every release and on every platform. They depend
 //! only on IEEE arithmetic, on `libm`, and on a [generator](random) of our own.
@@ -10,38 +17,44 @@
 mod codes;
 mod features;
 mod keys;
+mod learned;
 mod parameters;
 mod random;
+mod ranking;
+mod sample;
 mod source;
+mod tree;
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use self::codes::Hasher;
 use self::features::Side;
 use self::keys::{Key, Ranges};
+use self::learned::{CodeCosts, Codebook};
 use self::parameters::Parameters;
-pub use self::parameters::{FourierOptions, Sample};
+pub use self::parameters::{Form, FourierOptions};
+use self::ranking::Ranking;
+pub use self::sample::Sample;
 use self::source::Tables;
 use super::matrix::{self, Matrix, Query};
-use super::stage::Cascade;
-use super::traits::{Partition, Placement, Projection, Router, Scheme};
+use super::stage::{Cascade, Source};
+use super::traits::{AnyCoder, Partition, Placement, Projection, Router, Scheme};
 use crate::error::Result;
 use crate::page::Pages;
 use crate::store::{Entries, Entry, Geometry, Region, Settings, Store};
 
 pub struct Fourier {
+    form: Form,
     parameters: Parameters,
-    /// Drawn on first use, since only writers need it.
-    stored: OnceCell<Hasher>,
+    /// The plain form's. It is drawn on first use, since only writers need it.
+    stored: OnceLock<Hasher>,
 }
 
 impl Fourier {
-    pub const ID: u64 = parameters::SCHEME;
-
-    pub fn new(settings: &Settings) -> std::result::Result<Self, &'static str> {
+    pub fn new(form: Form, settings: &Settings) -> std::result::Result<Self, &'static str> {
         let parameters =
             Parameters::of(settings).ok_or("a parameter of the hash is out of range")?;
-        Ok(Self { parameters, stored: OnceCell::new() })
+        Ok(Self { form, parameters, stored: OnceLock::new() })
     }
 }
 
@@ -49,13 +62,17 @@ impl<P: Pages> Scheme<P> for Fourier {
     type Value = Matrix;
     type Query = Query;
 
-    /// A row has a key in each table. A NULL is in the first table only.
     fn project(&self, graph: Option<&Matrix>) -> Projection {
-        let keys = graph.map_or(Key::NULL.bytes().into(), |graph| {
-            let hasher = self.stored.get_or_init(|| Hasher::new(&self.parameters, Side::Stored));
-            let codes = (0..).zip(hasher.codes(graph.view()));
-            codes.flat_map(|(table, code)| Key { table, code }.bytes()).collect()
-        });
+        let keys = match (graph, self.form) {
+            (None, _) => Key::NULL.bytes().into(),
+            (Some(graph), Form::Learned) => Key::scattered(graph).bytes().into(),
+            (Some(graph), Form::Plain) => {
+                let hasher =
+                    self.stored.get_or_init(|| Hasher::new(&self.parameters, Side::Stored));
+                let codes = (0..).zip(hasher.codes(graph.view()));
+                codes.flat_map(|(table, code)| Key { table, code }.bytes()).collect()
+            }
+        };
         Projection { keys, payload: matrix::payload(graph), ..Projection::default() }
     }
 
@@ -64,11 +81,26 @@ impl<P: Pages> Scheme<P> for Fourier {
         (low..=high).contains(&Key::read(key))
     }
 
+    fn coder(&self, store: &Store<P>) -> Result<AnyCoder<P, Matrix>> {
+        Ok(match self.form {
+            Form::Plain => None,
+            Form::Learned => Some(Box::new(Codebook::read(store, &self.parameters)?)),
+        })
+    }
+
     fn cascade(&self, store: &Store<P>, query: &Query, is_exact: bool) -> Result<Cascade<P>> {
         let relaxed = query.orders.first().filter(|_| !is_exact);
-        let codes =
-            relaxed.map(|goal| Hasher::new(&self.parameters, Side::Query).codes(goal.query.view()));
-        Ok(query.cascade(store, Box::new(Tables::new(store, codes)?)))
+        let source: Box<dyn Source<P>> = match (relaxed, self.form) {
+            (None, _) => Box::new(Tables::new(store, None)?),
+            (Some(goal), Form::Plain) => {
+                let codes = Hasher::new(&self.parameters, Side::Query).codes(goal.query.view());
+                Box::new(Tables::new(store, Some(codes))?)
+            }
+            (Some(goal), Form::Learned) => {
+                Box::new(Ranking::new(store, CodeCosts::read(store, &self.parameters, goal)?)?)
+            }
+        };
+        Ok(query.cascade(store, source))
     }
 }
 
@@ -77,8 +109,16 @@ impl Placement for Fourier {
         "fourier"
     }
 
+    /// The same for both forms, since it is the sample that decides between them. The plain form
+    /// has no words, and never reads the centroids.
     fn geometry(&self) -> Geometry {
-        Geometry { key_bytes: Key::BYTES, region_bytes: 3 * Key::BYTES, ..Geometry::default() }
+        Geometry {
+            key_bytes: Key::BYTES,
+            most_words: learned::MOST_TABLES / 2,
+            region_bytes: 3 * Key::BYTES,
+            centroid_bytes: learned::RECORD_BYTES,
+            columns: 0,
+        }
     }
 
     fn table(&self, key: &[u8]) -> u16 {

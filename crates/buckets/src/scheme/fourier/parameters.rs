@@ -1,33 +1,48 @@
-//! What the user asks of the hash, and the parameters that a sample of the data makes of that.
+//! What the user asks of the hash, and the parameters that an index stores.
 
 use std::ops::RangeInclusive;
 
 use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, from_bytes};
+use memory::MakeRoom;
+use ndarray::ArrayView1;
 use transport::Costs;
 
-use crate::scheme::matrix::Matrix;
-use crate::scheme::traits::Recipe;
 use crate::store::Settings;
 
-/// What the metapage calls this scheme.
-pub const SCHEME: u64 = 1;
-
-/// The default reach, in standard deviations of the sampled values.
-const REACH: f64 = 0.7;
 /// The work of hashing grows with the padded node count, so it stops here.
-const MAX_NODES: u32 = 64;
+pub(super) const MAX_NODES: u32 = 64;
 
-/// For a sample with no spread, and for one with no graph.
-const FALLBACK_REACH: f64 = 1.0;
-const FALLBACK_NODES: u32 = 32;
+/// Values are clamped to this many times the reach, which keeps every phase within the range of
+/// [`cos_sin`](super::features::cos_sin).
+const LIMIT: f64 = 1e5;
 
-/// A sample ends at either of these.
-const SAMPLE_GRAPHS: usize = 1000;
-const SAMPLE_VALUES: usize = 1 << 18;
+/// How projections become codes. The metapage calls each form a scheme, of this number.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    /// As published.
+    Plain = 1,
+    Learned = 2,
+}
+
+impl Form {
+    pub(crate) fn of(settings: &Settings) -> Option<Self> {
+        [Self::Plain, Self::Learned].into_iter().find(|&form| form as u64 == settings.scheme)
+    }
+
+    /// In standard deviations of the sampled values.
+    pub(super) fn default_reach(self) -> f64 {
+        match self {
+            Self::Plain => 0.7,
+            Self::Learned => 3.0,
+        }
+    }
+}
 
 /// The options of the `fourier` hash.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FourierOptions {
+    /// A table with too few graphs to learn from gets the plain form anyway.
+    pub form: Form,
     /// The costs that the codes are made for. A search may use others.
     pub insert_cost: f64,
     pub delete_cost: f64,
@@ -46,11 +61,19 @@ impl FourierOptions {
 
 impl Default for FourierOptions {
     fn default() -> Self {
-        Self { insert_cost: 1.0, delete_cost: 1.0, reach: None, bandwidth: 4.0, bits: 10, seed: 0 }
+        Self {
+            form: Form::Learned,
+            insert_cost: 1.0,
+            delete_cost: 1.0,
+            reach: None,
+            bandwidth: 4.0,
+            bits: 10,
+            seed: 0,
+        }
     }
 }
 
-/// All that decides a code. This is stored on disk.
+/// All that decides a projection. This is stored on disk.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Parameters {
@@ -79,57 +102,29 @@ impl Parameters {
             && FourierOptions::BITS.contains(&self.bits)
             && (1..=MAX_NODES).contains(&self.nodes)
     }
-}
 
-/// Statistics of the first graphs of a build.
-pub struct Sample {
-    width: usize,
-    options: FourierOptions,
-    graphs: usize,
-    most_nodes: Option<usize>,
-    values: usize,
-    mean: f64,
-    /// The sum of squared deviations from the mean.
-    squares: f64,
-}
-
-impl Sample {
-    pub fn new(width: usize, options: FourierOptions) -> Self {
-        Self { width, options, graphs: 0, most_nodes: None, values: 0, mean: 0.0, squares: 0.0 }
-    }
-}
-
-impl Recipe<Matrix> for Sample {
-    fn sample(&mut self, graph: &Matrix) -> bool {
-        self.graphs += 1;
-        self.most_nodes = self.most_nodes.max(Some(graph.nrows()));
-        for value in graph.iter().copied().map(f64::from) {
-            let deviation = value - self.mean;
-            self.values += 1;
-            self.mean += deviation / self.values as f64;
-            self.squares += deviation * (value - self.mean);
-        }
-        self.graphs < SAMPLE_GRAPHS && self.values < SAMPLE_VALUES
-    }
-
-    fn settings(&self) -> Settings {
-        let options = self.options;
-        let scaled =
-            (self.squares > 0.0).then(|| REACH * (self.squares / self.values as f64).sqrt());
-        let nodes = self.most_nodes.map(|nodes| MAX_NODES.min(nodes as u32));
-        let parameters = Parameters {
-            insert_cost: options.insert_cost,
-            delete_cost: options.delete_cost,
-            reach: options.reach.or(scaled).unwrap_or(FALLBACK_REACH),
-            bandwidth: options.bandwidth,
-            seed: options.seed,
-            bits: options.bits,
-            nodes: nodes.unwrap_or(FALLBACK_NODES),
-        };
+    pub fn settings(&self, width: usize, form: Form) -> Settings {
         let mut settings =
-            Settings { width: self.width as u64, scheme: SCHEME, ..Settings::default() };
-        bytes_of_mut(&mut settings.parameters)[..size_of::<Parameters>()]
-            .copy_from_slice(bytes_of(&parameters));
+            Settings { width: width as u64, scheme: form as u64, ..Settings::default() };
+        bytes_of_mut(&mut settings.parameters)[..size_of::<Self>()].copy_from_slice(bytes_of(self));
         settings
+    }
+
+    /// The columns end to end, each in ascending order and in units of the reach, and padded with
+    /// zeros or resampled by rank to [`Self::nodes`] values.
+    pub fn sort<'a>(&self, columns: impl IntoIterator<Item = ArrayView1<'a, f32>>) -> Vec<f32> {
+        let (nodes, mut sorted, mut values) = (self.nodes as usize, Vec::new(), Vec::new());
+        for column in columns {
+            let count = column.len().max(nodes);
+            values.clear();
+            values.make_room(count).extend(column.iter().copied());
+            values.resize(count, 0.0);
+            values.sort_unstable_by(f32::total_cmp);
+            sorted.make_room(nodes).extend((0..nodes).map(|at| {
+                let value = f64::from(values[(2 * at + 1) * count / (2 * nodes)]);
+                (value / self.reach).clamp(-LIMIT, LIMIT) as f32
+            }));
+        }
+        sorted
     }
 }

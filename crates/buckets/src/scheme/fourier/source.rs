@@ -1,4 +1,4 @@
-//! The first step of a search: multi-probe of its tables.
+//! The first step of an exact search, and of an approximate one in the plain form: multi-probe.
 //!
 //! Codes bound nothing, so every row leaves here with the bound 0. An exact search passes on all of
 //! table 0. An approximate one admits rows by their least Hamming distance from the query in any
