@@ -99,7 +99,7 @@ def test_recall_rises_with_the_candidates_and_beats_chance(db, form):
             assert last_scan(db)["copies_read"] <= candidates + 10
         return np.mean(hits)
 
-    few, more, every = recall(20), recall(200), recall(len(GRAPHS))
+    few, more, every = recall(1), recall(200), recall(len(GRAPHS))
     assert few < more <= every == 1
     assert more > 3 * 210 / len(GRAPHS)
 

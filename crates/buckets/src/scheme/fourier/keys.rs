@@ -99,3 +99,17 @@ impl Partition for Ranges {
         self.ranges[self.ranges[1..].partition_point(|&((low, _), _)| low <= key)].1
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::*;
+
+    /// The bits sum to 0x1_0000_0000, from which SplitMix64 gives this in Python. If this fails,
+    /// existing indexes no longer pass their check.
+    #[test]
+    fn scattered_keys_never_change() {
+        assert_eq!(Key::scattered(&array![[2.0], [-2.0]]), Key { table: 0, code: 0x138 });
+    }
+}
