@@ -17,8 +17,10 @@ from harness.progress import announce
 ROUNDS = 5
 APPROXIMATE = "graphhash, approximate"
 EXACT, SCAN, HNSW, FAISS = "graphhash, exact", "compiled scan", "pgvector HNSW", "FAISS votes"
-FOURIER = {"Fourier hash": sql.SQL("hash = 'fourier'")}
-FOURIER_SUBGRAPH = {"Fourier hash, insert_cost = 0": sql.SQL("hash = 'fourier', insert_cost = 0")}
+FOURIER = {"Fourier hash": sql.SQL("hash = 'fourier', form = 'plain'")}
+FOURIER_SUBGRAPH = {
+    "Fourier hash, insert_cost = 0": sql.SQL("hash = 'fourier', form = 'plain', insert_cost = 0")
+}
 
 
 def run(rig: Rig) -> None:
