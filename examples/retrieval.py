@@ -16,8 +16,8 @@ from examples.searches import METHODS, Library, Score
 from harness import Connection
 from harness.progress import announce
 
-SETS = ["PTC_FR", "COX2", "AIDS700nef", "PTC_FM", "PTC_MR"]
-SHARES = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3]  # of the corpus: the limits of the searches
+SETS = ["PTC_FR", "PTC_FM", "PTC_MR", "COX2", "AIDS700nef"]
+SHARES = [0.001, 0.003, 0.01, 0.03, 0.1]  # of the corpus: the limits of the searches
 TUNING_GRAPHS, TUNING_SHARE = 10_000, 0.1
 UNCHARGED = "sorted hash, exact distances only"
 
@@ -32,8 +32,8 @@ class Result(NamedTuple):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     cli = common.parser(__doc__)
-    cli.add_argument("--sets", nargs="+", choices=SETS, default=SETS[:3], help="the data sets")
-    cli.add_argument("--graphs", type=int, default=100_000, help="subgraphs in each corpus")
+    cli.add_argument("--sets", nargs="+", choices=SETS, default=SETS, help="the data sets")
+    cli.add_argument("--graphs", type=int, default=50_000, help="subgraphs in each corpus")
     cli.add_argument("--queries", type=int, default=400, help="subgraph queries, for all purposes")
     cli.add_argument("--steps", type=int, default=1500, help="training steps")
     options = cli.parse_args(arguments)
@@ -92,27 +92,31 @@ def write_tables(options: argparse.Namespace, results: dict[str, Result]) -> Non
         for method, curve in result.curves.items():
             points += [[name, method, *score] for score in curve]
             precision, retrieved, *_ = zip(*curve, strict=True)
-            at = np.interp(np.array([0.03, 0.1, 0.3]) * result.size, retrieved, precision, np.nan)
+            at = np.interp(np.array([0.03, 0.1]) * result.size, retrieved, precision, np.nan)
             setting = ", ".join(f"{k} {v}" for k, v in result.settings.get(method, {}).items())
             summary.append([name, method, *at, setting])
     headers = ["set", "method", "MAP", "retrieved", "exact distances", "index entries read"]
     common.write_table(options, "retrieval-points", headers, points, ["", "", ".3f", *[",.0f"] * 3])
     headers = ["set", "graphs", "share relevant", "MAP of all"]
     common.write_table(options, "retrieval-sets", headers, sets)
-    headers = ["set", "method", "MAP at 3% retrieved", "10%", "30%", "setting"]
+    headers = ["set", "method", "MAP at 3% retrieved", "10%", "setting"]
     common.write_table(options, "retrieval", headers, summary)
 
 
 def plot(options: argparse.Namespace, results: dict[str, Result]) -> None:
-    figure, [row] = common.panels(1, len(results), width=3.8, height=3.8)
-    for axes, (name, result) in zip(row, results.items(), strict=True):
+    """A panel for each set, and the legend in one more."""
+    columns = min(len(results) + 1, 3)
+    figure, grid = common.panels(len(results) // columns + 1, columns, width=3.8, height=3.2)
+    for axes, (name, result) in zip(grid.flat, results.items(), strict=False):
         for method, curve in result.curves.items():
             precision, retrieved, *_ = zip(*curve, strict=True)
             style = "C0:" if method == UNCHARGED else "o-"
             axes.plot(retrieved, precision, style, markersize=3, label=method)
         axes.axhline(result.exhaustive, color="grey", linestyle="--", label="all graphs")
         axes.set(title=name, xscale="log", xlabel="graphs retrieved", ylabel="MAP", ylim=(0, 1))
-    figure.legend(handles=row[0].get_lines(), loc="outside lower center", ncols=len(row) + 1)
+    for spare in grid.flat[len(results) :]:
+        spare.set_axis_off()
+    grid.flat[-1].legend(handles=grid.flat[0].get_lines(), loc="center")
     common.write_plot(options, "retrieval", figure)
 
 

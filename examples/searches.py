@@ -1,4 +1,4 @@
-"""Five ways to choose graphs from a corpus, and the mean average precision of each, in SQL.
+"""Six ways to choose graphs from a corpus, and the mean average precision of each, in SQL.
 
 A method builds what it needs, and returns a query that lists ids, the most promising first, for
 the row `query` of the table `queries`.
@@ -37,7 +37,7 @@ MEAN_AVERAGE_PRECISION = sql.SQL("""
 
 # With one candidate, an index gives its rows in the order in which it chooses them.
 STREAMING = {"graphhash.candidates": "1", "enable_seqscan": "off", "jit": "off"}
-BITS = 160  # of a hyperplane code: as many as a default Fourier index has at width 16
+BITS = 160  # of a hyperplane code: the most that a default Fourier index has at width 16
 
 
 class Score(NamedTuple):
@@ -107,10 +107,15 @@ def sorted_hash(library: Library) -> sql.Composable:
     return library.index(hash="sorted")
 
 
-def fourier_hash(library: Library, reach: float, bandwidth: float, bits: int) -> sql.Composable:
+def learned_hash(library: Library) -> sql.Composable:
+    return library.index(hash="fourier", insert_cost=library.insert_cost, seed=torch.initial_seed())
+
+
+def plain_hash(library: Library, reach: float, bandwidth: float, bits: int) -> sql.Composable:
     """`reach` is in standard deviations of the values."""
     return library.index(
         hash="fourier",
+        form="plain",
         insert_cost=library.insert_cost,
         reach=reach * library.nodes.std().item(),
         bandwidth=bandwidth,
@@ -165,8 +170,9 @@ def owners(matrices: list[Tensor]) -> Tensor:
 
 METHODS: dict[str, tuple[Callable[..., sql.Composable], dict[str, list[object]]]] = {
     "sorted hash": (sorted_hash, {}),
-    "Fourier hash": (
-        fourier_hash,
+    "Fourier hash, learned": (learned_hash, {}),
+    "Fourier hash, plain": (
+        plain_hash,
         {"reach": [0.2, 0.7, 3], "bandwidth": [0.5, 4], "bits": [6, 10, 16]},
     ),
     "hyperplanes": (hyperplanes, {"pool": ["sum", "mean", "max"], "centred": [True, False]}),

@@ -163,7 +163,8 @@ def test_every_method_finds_a_graph_from_its_copy_and_is_charged_for_what_it_rea
     hashed = library.score(searches.sorted_hash(library), 10)
     assert hashed.map == 1
     assert 10 <= hashed.solved < hashed.retrieved <= hashed.entries
-    assert library.score(searches.fourier_hash(library, 0.7, 4, 10), 10)[1:3] == (10, 10)
+    assert library.score(searches.plain_hash(library, 0.7, 4, 10), 10)[1:3] == (10, 10)
+    assert library.score(searches.learned_hash(library), 10) == (1, 10, 10, 200)
     assert library.score(searches.hyperplanes(library, "sum", True), 1) == (1, 1, 1, None)
     assert library.score(searches.node_lookup(library, 64, 1, "<->"), 1) == (1, 1, 1, None)
     assert library.score(searches.random_order(library), 1) == (0, 1, 1, None)
@@ -177,9 +178,10 @@ def test_retrieval_measures_each_method_on_both_kinds_of_task(tables, db, monkey
     found = tables(retrieval, "--sets PTC_FR AIDS700nef --graphs=200 --queries=20 --steps=20")
     assert found["retrieval-sets"][:, :2].tolist() == [["PTC_FR", "200"], ["AIDS700nef", "100"]]
     last = {(name, method): float(map) for name, method, map, *_ in found["retrieval-points"]}
-    assert len(last) == len(found["retrieval"]) == 12
+    assert len(last) == len(found["retrieval"]) == 14
     for name in "PTC_FR", "AIDS700nef":
         assert last[name, "sorted hash"] > last[name, "random order"]
+        assert last[name, "Fourier hash, learned"] > last[name, "random order"]
     assert db.execute("SELECT mine, 'hashed'::regclass FROM corpus").fetchall() == [(7, "hashed")]
 
 
