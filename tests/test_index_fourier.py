@@ -164,6 +164,12 @@ def test_learned_codes_suit_any_width_and_size(db, shape):
     assert np.mean([distance == 0 for _, distance in firsts]) > 0.7
 
 
+def test_one_large_graph_after_many_small_ones_does_not_swell_the_trees(db):
+    small = random_graphs(3000, seed=1, width=128, nodes=(1, 1))
+    create_fourier(db, [*small, np.ones((64, 128))], width=128)
+    assert index_info(db)["centre_pages"] * 8192 < 2_500_000
+
+
 def test_a_stored_graph_is_its_own_first_candidate_in_the_plain_form(db):
     large = random_graphs(5, seed=2, width=WIDTH, nodes=(100, 200))
     create_fourier(db, options=", form = plain")

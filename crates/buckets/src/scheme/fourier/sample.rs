@@ -82,10 +82,11 @@ impl Recipe<Matrix> for Sample {
         let copy = memory::collect(coordinates.iter().copied());
         let copy = Array2::from_shape_vec(coordinates.dim(), copy).expect("it has every value");
         self.kept.make_room(1).push(copy);
-        let padded = self.graphs * nodes as usize * coordinates.ncols();
-        self.graphs < LEARNED_GRAPHS
-            && self.values.max(padded) < LEARNED_VALUES
-            && graph.len() <= MOST_COPIED_VALUES
+        // A graph larger than those before adds to the padding of them all.
+        let room =
+            LEARNED_GRAPHS.min(LEARNED_VALUES.div_ceil(nodes as usize * coordinates.ncols()));
+        self.kept.truncate(room);
+        self.graphs < room && self.values < LEARNED_VALUES && graph.len() <= MOST_COPIED_VALUES
     }
 
     fn settings(&self) -> Settings {
