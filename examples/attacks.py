@@ -1,7 +1,8 @@
 """NSA beside misclassification as edges are perturbed, and the nodes that suffer most (6)."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 
 from torch import Tensor
@@ -9,11 +10,19 @@ from torch_geometric.contrib.nn import PRBCDAttack
 from torch_geometric.data import Data
 from torch_geometric.utils import add_random_edge
 
-from examples import common, cora
-from examples.defences import DEFENCES, GCN, trained
+from examples import common, cora, defences, grand, prognn
+from examples.defences import GCN, Classifier
 from harness import Connection
 from harness.progress import progress
 
+# Each trains on a graph's features and labels with the given edges, epochs and seed.
+MODELS: dict[str, Callable[[Data, Tensor, int, int], Classifier]] = {
+    "GCN": partial(defences.fit, defences.plain),
+    "SVD-GCN": partial(defences.fit, defences.low_rank),
+    "GNNGuard": partial(defences.fit, defences.guarded),
+    "GRAND": grand.fit,
+    "ProGNN": prognn.fit,
+}
 ATTACKS = ("random", "gradient")
 STAGES = ("evasion", "poisoning")  # the edges change after training, or before it
 PERCENTS = (5, 10, 15, 20, 25)
@@ -67,7 +76,7 @@ def perturbed(graph: Data, attack: str, percent: int, victim: GCN, steps: int) -
 
 
 def run_attacks(db: Connection, options: argparse.Namespace) -> None:
-    graph = cora.read(options)
+    graph = cora.smallest_subjects(cora.read(options), options.subjects)
     db.execute(CREATE)
 
     def record(run: tuple[str, str, str, int], logits: Tensor) -> None:
@@ -77,18 +86,19 @@ def run_attacks(db: Connection, options: argparse.Namespace) -> None:
         row = *run, logits, margins.tolist(), wrong
         db.execute("INSERT INTO runs VALUES (%s, %s, %s, %s, %s, %s, %s)", row)
 
-    clean = {}
-    for model, defence in DEFENCES.items():
-        spread = defence(graph.x, graph.edge_index)
-        clean[model] = trained(graph, spread, options.epochs, options.seed)
-        record((model, "none", "clean", 0), clean[model].classify(graph.x, spread))
+    def fit(model: str, edges: Tensor) -> Classifier:
+        return MODELS[model](graph, edges, options.epochs, options.seed)
+
+    clean = {model: fit(model, graph.edge_index) for model in options.models}
+    for model, classify in clean.items():
+        record((model, "none", "clean", 0), classify(graph.edge_index))
+    spread = defences.plain(graph.x, graph.edge_index)
+    victim = defences.trained(graph, spread, options.epochs, options.seed)
     for attack, percent in progress(list(product(ATTACKS, PERCENTS)), "Attacking"):
-        edges = perturbed(graph, attack, percent, clean["GCN"], options.steps)
-        for model, defence in DEFENCES.items():
-            spread = defence(graph.x, edges)
-            networks = clean[model], trained(graph, spread, options.epochs, options.seed)
-            for stage, network in zip(STAGES, networks, strict=True):
-                record((model, attack, stage, percent), network.classify(graph.x, spread))
+        edges = perturbed(graph, attack, percent, victim, options.steps)
+        for model in clean:
+            for stage, classify in zip(STAGES, (clean[model], fit(model, edges)), strict=True):
+                record((model, attack, stage, percent), classify(edges))
 
 
 def draw(db: Connection, options: argparse.Namespace) -> None:
@@ -97,7 +107,7 @@ def draw(db: Connection, options: argparse.Namespace) -> None:
         SELECT percent, wrong, nsa FROM scores WHERE (attack, stage, model) = (%s, %s, %s)
         ORDER BY percent"""
     for (attack, stage), (above, below) in zip(product(ATTACKS, STAGES), axes.T, strict=True):
-        for model in DEFENCES:
+        for model in options.models:
             percents, wrong, nsa = zip(*db.execute(curve, (attack, stage, model)), strict=True)
             above.plot(percents, wrong, marker=".", label=model)
             below.plot(percents, nsa, marker=".")
@@ -109,8 +119,18 @@ def draw(db: Connection, options: argparse.Namespace) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     cli = common.parser(__doc__)
-    cli.add_argument("--epochs", type=int, default=200, help="of each of the 33 networks")
+    cli.add_argument("--epochs", type=int, default=200, help="of each network; half for GRAND")
     cli.add_argument("--steps", type=int, default=50, help="of each gradient attack")
+    cli.add_argument(
+        "--subjects", type=int, default=7, choices=range(2, 8), help="keep so many, the smallest"
+    )
+    cli.add_argument(
+        "--models",
+        nargs="+",
+        default=["GCN", "SVD-GCN", "GNNGuard"],
+        choices=MODELS,
+        help="ProGNN's time grows as the cube of the nodes",
+    )
     options = cli.parse_args(arguments)
     with common.session(options) as db:
         run_attacks(db, options)

@@ -52,6 +52,14 @@ def session(options: argparse.Namespace) -> Iterator[Connection]:
         yield db
 
 
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Give PyTorch a seed for a while, and then put its random state back as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        yield
+
+
 def data_file(options: argparse.Namespace, name: str) -> Path:
     """The file or folder of that name in the data folder. Without it, the example ends."""
     path = options.data.expanduser() / name

@@ -1,4 +1,4 @@
-"""NSA over the epochs beside test accuracy (5.2), and of mini-batches beside the whole (D)."""
+"""NSA over the epochs beside the test score (5.2, I), and of mini-batches beside the whole (D)."""
 
 import argparse
 from collections.abc import Sequence
@@ -13,18 +13,18 @@ from harness.progress import announce, progress
 
 CURVES = """
     CREATE TABLE curves AS
-    SELECT architecture, layer, a.epoch, a.accuracy, nsa(a.nodes, last.nodes, quantile => 0.98)
+    SELECT architecture, layer, a.epoch, a.score, nsa(a.nodes, last.nodes, quantile => 0.98)
     FROM snapshots a JOIN snapshots last USING (architecture, layer)
     WHERE last.epoch = (SELECT max(epoch) FROM snapshots)"""
 
-# NSA has settled within a tenth of its peak, and accuracy once it is within 0.01 of its best.
+# NSA has settled within a tenth of its peak, and the score once it is within 0.01 of its best.
 SUMMARISE = """
-    SELECT architecture, corr(nsa, accuracy), min(epoch) FILTER (WHERE nsa <= peak / 10),
-           min(epoch) FILTER (WHERE accuracy >= best - 0.01), best,
-           (array_agg(accuracy ORDER BY epoch DESC))[1]
+    SELECT architecture, corr(nsa, score), min(epoch) FILTER (WHERE nsa <= peak / 10),
+           min(epoch) FILTER (WHERE score >= best - 0.01), best,
+           (array_agg(score ORDER BY epoch DESC))[1]
     FROM (
-        SELECT architecture, epoch, accuracy, avg(nsa) AS nsa,
-               max(avg(nsa)) OVER run AS peak, max(accuracy) OVER run AS best
+        SELECT architecture, epoch, score, avg(nsa) AS nsa,
+               max(avg(nsa)) OVER run AS peak, max(score) OVER run AS best
         FROM curves GROUP BY 1, 2, 3 WINDOW run AS (PARTITION BY architecture)) AS epochs
     GROUP BY architecture, best ORDER BY 1"""
 
@@ -43,10 +43,12 @@ RUNNING_MEANS = """
     FROM trials WHERE size = %s WINDOW so_far AS (ORDER BY trial) ORDER BY trial"""
 
 
-def over_epochs(db: Connection, options: argparse.Namespace, task: cora.Classification) -> None:
+def over_epochs(db: Connection, options: argparse.Namespace, task: cora.Task) -> None:
+    name = "convergence-links" if options.links else "convergence"
+    score = "ROC-AUC" if options.links else "accuracy"
     db.execute("""
         CREATE TABLE snapshots (
-            architecture text, epoch int, accuracy float8, layer int, nodes nodematrix)""")
+            architecture text, epoch int, score float8, layer int, nodes nodematrix)""")
 
     def snapshot(network: cora.Network, epoch: int) -> None:
         layers = network(task.graph)
@@ -62,20 +64,18 @@ def over_epochs(db: Connection, options: argparse.Namespace, task: cora.Classifi
                 snapshot(network, epoch)
     announce("Comparing")
     db.execute(CURVES)
-    headers = ["", "r(NSA, accuracy)", "NSA settles", "accuracy peaks", "best accuracy", "last"]
-    common.write_table(options, "convergence", headers, db.execute(SUMMARISE))
+    headers = ["", f"r(NSA, {score})", "NSA settles", f"{score} peaks", f"best {score}", "last"]
+    common.write_table(options, name, headers, db.execute(SUMMARISE))
 
     figure, axes = common.panels(2, len(cora.ARCHITECTURES), 3, 2.4)
     for architecture, (above, below) in zip(cora.ARCHITECTURES, axes.T, strict=True):
-        query = (
-            "SELECT layer, epoch, nsa, accuracy FROM curves WHERE architecture = %s ORDER BY 1, 2"
-        )
+        query = "SELECT layer, epoch, nsa, score FROM curves WHERE architecture = %s ORDER BY 1, 2"
         rows = db.execute(query, [architecture]).fetchall()
         plot.convergence([row[:3] for row in rows], ax=above).set_title(architecture)
         below.plot(*zip(*[row[1::2] for row in rows if row[0] == 1], strict=True), color="black")
-        below.set(xlabel="epoch", ylabel="test accuracy", ylim=(0, 1))
+        below.set(xlabel="epoch", ylabel=f"test {score}", ylim=(0, 1))
         above.sharex(below)
-    common.write_plot(options, "convergence", figure)
+    common.write_plot(options, name, figure)
 
 
 def over_batches(db: Connection, options: argparse.Namespace, x: Tensor, y: Tensor) -> None:
@@ -113,11 +113,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
     cli.add_argument("--epochs", type=int, default=200, help="of each network")
     cli.add_argument("--batches", type=int, nargs="+", default=[200, 500], help="their sizes")
     cli.add_argument("--trials", type=int, default=200, help="the batches of each size")
+    cli.add_argument("--links", action="store_true", help="predict links, and skip the batches")
     options = cli.parse_args(arguments)
-    task = cora.Classification(cora.read(options))
+    graph = cora.read(options)
     with common.session(options) as db:
+        if options.links:
+            over_epochs(db, options, cora.LinkPrediction(graph))
+            return
+        task = cora.Classification(graph)
         over_epochs(db, options, task)
-        x, y = (cora.trained("GCN", task, options.epochs)(task.graph)[-1] for _ in range(2))
+        x, y = (cora.trained("GCN", task, options.epochs)(graph)[-1] for _ in range(2))
         over_batches(db, options, x, y)
 
 

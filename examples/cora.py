@@ -27,6 +27,14 @@ def read(options: argparse.Namespace) -> Data:
     return graph
 
 
+def smallest_subjects(graph: Data, count: int) -> Data:
+    """The papers of that many subjects, those with the fewest, and the citations among them."""
+    subjects = graph.y.bincount().argsort(stable=True)[:count]
+    part = graph.subgraph(torch.isin(graph.y, subjects).nonzero()[:, 0])
+    part.x, part.y = part.x.coalesce(), part.y.unique(return_inverse=True)[1]
+    return part
+
+
 class SAGEConv(nn.Module):
     """PyG's `SAGEConv` with the linear map before the mean, so that its input can be sparse."""
 
@@ -94,7 +102,7 @@ class LinkPrediction:
     def score(self, output: Tensor) -> float:
         """ROC-AUC: how often a held-out link scores above a pair that is not one."""
         margins = products(output, self.links)[:, None] - products(output, self.others)
-        return float(margins.sign().mean() + 1) / 2
+        return float(margins.detach().sign().mean() + 1) / 2
 
 
 Task = Classification | LinkPrediction

@@ -11,10 +11,12 @@ from torch_geometric.nn import SimpleConv
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import degree, scatter, to_scipy_sparse_matrix
 
+from examples import common
 from examples.cora import products
 
 # Mixes each node's message with its neighbours'. The second layer also gives its own input.
 Spread = Callable[[Tensor, Tensor | None], Tensor]
+Classifier = Callable[[Tensor], Tensor]  # from the edges to the logits of all nodes
 
 RANK = 50
 LEAST_SIMILARITY = 0.1
@@ -57,13 +59,6 @@ def guarded(x: Tensor, edges: Tensor) -> Spread:
     return spread
 
 
-DEFENCES: dict[str, Callable[[Tensor, Tensor], Spread]] = {
-    "GCN": plain,
-    "SVD-GCN": low_rank,
-    "GNNGuard": guarded,
-}
-
-
 class GCN(nn.Module):
     def __init__(self, inputs: int, classes: int) -> None:
         super().__init__()
@@ -78,15 +73,34 @@ class GCN(nn.Module):
         return self.classify(x, plain(x, edges, weights))
 
 
+class Trainer:
+    """A new GCN, whose training can go on over changing edges."""
+
+    def __init__(self, graph: Data) -> None:
+        self.graph, self.network = graph, GCN(graph.num_features, int(graph.y.max()) + 1)
+        self.optimizer = torch.optim.Adam(self.network.parameters(), 0.01, weight_decay=5e-4)
+
+    def loss(self, spread: Spread) -> Tensor:
+        logits, known = self.network.classify(self.graph.x, spread), self.graph.train_mask
+        return cross_entropy(logits[known], self.graph.y[known])
+
+    def run(self, spread: Spread, epochs: int) -> GCN:
+        self.network.train()
+        for _ in range(epochs):
+            self.optimizer.zero_grad()
+            self.loss(spread).backward()
+            self.optimizer.step()
+        return self.network.eval()
+
+
 def trained(graph: Data, spread: Spread, epochs: int, seed: int) -> GCN:
     """With one seed, networks differ only by their edges."""
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        network = GCN(graph.num_features, int(graph.y.max()) + 1)
-        optimizer = torch.optim.Adam(network.parameters(), 0.01, weight_decay=5e-4)
-        for _ in range(epochs):
-            optimizer.zero_grad()
-            logits = network.classify(graph.x, spread)
-            cross_entropy(logits[graph.train_mask], graph.y[graph.train_mask]).backward()
-            optimizer.step()
-    return network.eval().requires_grad_(False)
+    with common.seeded(seed):
+        return Trainer(graph).run(spread, epochs).requires_grad_(False)
+
+
+def fit(
+    defence: Callable[[Tensor, Tensor], Spread], graph: Data, edges: Tensor, epochs: int, seed: int
+) -> Classifier:
+    network = trained(graph, defence(graph.x, edges), epochs, seed)
+    return lambda edges: network.classify(graph.x, defence(graph.x, edges))
