@@ -1,26 +1,27 @@
-"""NSA-AE beside PCA and a plain autoencoder: on MNIST (4.1), links (4.2) and a Swiss roll (4.3)."""
+"""NSA-AE beside its rivals: on MNIST (4.1, J), links (4.2) and a Swiss roll (4.3)."""
 
 import argparse
 import gzip
 import math
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from scipy.sparse.csgraph import shortest_path
-from torch import Tensor, nn
-from torch.nn.functional import mse_loss
+from torch import Tensor
 
-from examples import common, cora
+from examples import common, cora, reducers
 from graphhash.torch import NSALoss
 from harness import Connection
-from harness.progress import announce
 
-METHODS = ("PCA", "AE", "NSA-AE", "NSA-AE, fixed scales")
+# Table 2 and Figure 1 have fewer rivals than Table 1.
+DIGIT_METHODS = ("PCA", "UMAP", *reducers.AUTOENCODERS)
+LINK_METHODS = ("PCA", "AE", "RTD-AE", "NSA-AE", "NSA-AE, fixed scales")
+ROLL_METHODS = ("PCA", "AE", "NSA-AE", "NSA-AE, fixed scales")
+LATENT = 16
+TIMED_BATCHES = 8
 NEIGHBORS = 10
-
-Map = Callable[[Tensor], Tensor]
-Penalty = Callable[[Tensor, Tensor], Tensor]  # of a batch's codes, and its row numbers
 
 TABLE_1 = """
     SELECT pairwise_correlation(x, z), triplet_accuracy(x, z, seed => %(seed)s),
@@ -29,41 +30,12 @@ TABLE_1 = """
     FROM (VALUES (%(x)s, %(z)s)) AS spaces (x, z)"""
 
 
-def perceptron(inputs: int, outputs: int) -> nn.Module:
-    hidden = 512 if max(inputs, outputs) > 3 else 128
-    layers = nn.Linear(inputs, hidden), nn.Linear(hidden, hidden), nn.Linear(hidden, outputs)
-    return nn.Sequential(layers[0], nn.ReLU(), layers[1], nn.ReLU(), layers[2])
-
-
-def autoencoder(x: Tensor, latent: int, epochs: int, penalty: Penalty | None) -> tuple[Map, Map]:
-    """An encoder and a decoder, trained on the reconstruction's error plus any penalty."""
-    encode, decode = perceptron(x.shape[1], latent), perceptron(latent, x.shape[1])
-    optimizer = torch.optim.Adam([*encode.parameters(), *decode.parameters()], 0.001, fused=True)
-    for _ in range(epochs):
-        for batch in torch.randperm(len(x)).tensor_split(math.ceil(len(x) / 256)):
-            codes = encode(x[batch])
-            loss = mse_loss(decode(codes), x[batch]) + (penalty(codes, batch) if penalty else 0)
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
-    return encode.requires_grad_(False), decode.requires_grad_(False)
-
-
-def fit(method: str, x: Tensor, latent: int, epochs: int) -> tuple[Map, Map]:
-    announce(f"{method}, from {x.shape[1]} dimensions to {latent}")
-    if method == "PCA":
-        mean, axes = x.mean(0), torch.linalg.eigh(x.T.cov()).eigenvectors[:, -latent:]
-        return lambda rows: (rows - mean) @ axes, lambda codes: codes @ axes.T + mean
-    if method == "AE":
-        return autoencoder(x, latent, epochs, None)
-    nsa = NSALoss(quantile=0.98)
-    # Giving the codes the data's own scale asks them to keep its distances as they are.
-    scales = {} if method == "NSA-AE" else dict.fromkeys(("x_scale", "y_scale"), nsa.scale(x))
-    return autoencoder(x, latent, epochs, lambda codes, batch: nsa(codes, x[batch], **scales))
+def fit(options: argparse.Namespace, method: str, x: Tensor, latent: int) -> reducers.Reducer:
+    return reducers.fit(method, x, latent, options.epochs, options.seed, options.rtd_rows)
 
 
 def digits(db: Connection, options: argparse.Namespace) -> None:
-    """Table 1. torchvision's loader wants the training set too, and writes beside the files."""
+    """Tables 1 and 3. torchvision's loader wants the training set, and writes beside it."""
 
     def read(name: str, header: int) -> Tensor:
         data = gzip.decompress(common.data_file(options, f"MNIST/t10k-{name}.gz").read_bytes())
@@ -72,22 +44,41 @@ def digits(db: Connection, options: argparse.Namespace) -> None:
     labels = read("labels-idx1-ubyte", 8)
     images = read("images-idx3-ubyte", 16).reshape(len(labels), -1) / 255
     held_out = torch.arange(len(labels)) % 5 == 0
-    x, labels = images[held_out], labels[held_out]
+    training, x, labels = images[~held_out], images[held_out], labels[held_out]
 
     def means(rows: Tensor) -> Tensor:
         return torch.stack([rows[labels == digit].mean(0) for digit in labels.unique()])
 
     table = []
-    for method in METHODS:
-        encode, decode = fit(method, images[~held_out], 16, options.epochs)
-        z = encode(x)
+    for method in DIGIT_METHODS:
+        reducer = fit(options, method, training, LATENT)
+        z = reducer.encode(x)
         spaces = {"x": x, "z": z, "x_means": means(x), "z_means": means(z)}
         [scores] = db.execute(
             TABLE_1, spaces | {"sample": options.rtd_sample, "seed": options.seed}
         )
-        table.append((method, *scores, float(mse_loss(decode(z), x))))
-    headers = ["", "correlation", "triplets", "RTD", "triplets of centroids", "NSA", "MSE"]
-    common.write_table(options, "autoencoders-mnist", headers, table)
+        table.append((method, *scores, reducer.error(training), reducer.error(x)))
+    headers = ["", "correlation", "triplets", "RTD", "triplets of centroids", "NSA"]
+    headers += ["training MSE", "test MSE"]
+    common.write_table(options, "autoencoders-mnist", headers, table, [".3f"] * 6 + [".4f"] * 2)
+    running_times(options, training)
+
+
+def running_times(options: argparse.Namespace, x: Tensor) -> None:
+    """Time each autoencoder with its loss on whole batches, after two epochs of its training.
+
+    The codes of an untrained encoder lie close together, and their RTD takes many times longer.
+    """
+    table, timed = [], x[: TIMED_BATCHES * reducers.BATCH]
+    batches = math.ceil(len(timed) / reducers.BATCH)
+    for method in reducers.AUTOENCODERS:
+        with common.seeded(options.seed):
+            network = reducers.Autoencoder(x.shape[1], LATENT)
+            network.train(x, 2, reducers.penalty(method, x, options.rtd_rows))
+            penalty, start = reducers.penalty(method, timed), time.process_time()
+            network.train(timed, 1, penalty)
+            table.append((method, 1000 * (time.process_time() - start) / batches))
+    common.write_table(options, "autoencoders-times", ["", "CPU ms a batch"], table, ".0f")
 
 
 def links(db: Connection, options: argparse.Namespace) -> None:
@@ -95,12 +86,12 @@ def links(db: Connection, options: argparse.Namespace) -> None:
     task = cora.LinkPrediction(cora.read(options), outputs=256)
     x = cora.trained("GCN", task, options.gcn_epochs)(task.graph)[-1]
     table: list[Sequence[object]] = [("GCN", 256, task.score(x), None, None)]
-    for method in METHODS:
+    for method in LINK_METHODS:
         for latent in 128, 64, 32:
-            encode, decode = fit(method, x, latent, options.epochs)
+            encode, decode = fit(options, method, x, latent)
             z = encode(x)
             nsa = common.scalar(db, "SELECT nsa(%s, %s, quantile => 0.98)", x, z)
-            table.append((method, latent, task.score(z), task.score(decode(z)), nsa))
+            table.append((method, latent, task.score(z), decode and task.score(decode(z)), nsa))
     headers = ["", "dimensions", "ROC-AUC", "once decoded", "NSA"]
     common.write_table(options, "autoencoders-links", headers, table)
 
@@ -120,8 +111,8 @@ def swiss_roll(db: Connection, options: argparse.Namespace) -> None:
         return geodesic(codes, paths[batch][:, batch])
 
     epochs = 5 * options.epochs  # there are few batches in each
-    maps = {method: fit(method, x, 2, epochs) for method in METHODS}
-    maps["geodesic NSA-AE"] = autoencoder(x, 2, epochs, penalty)
+    maps = {method: reducers.fit(method, x, 2, epochs, options.seed) for method in ROLL_METHODS}
+    maps["geodesic NSA-AE"] = reducers.autoencoder(x, 2, epochs, options.seed, penalty)
 
     table, (figure, [axes]) = [], common.panels(1, 1 + len(maps), 2.2, 2.4)
     axes[0].scatter(*x[:, ::2].T, 4, angle)
@@ -148,6 +139,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     cli.add_argument("--gcn-epochs", type=int, default=200, help="of the link predictor")
     cli.add_argument("--roll", type=int, default=1500, help="the points on the Swiss roll")
     cli.add_argument("--rtd-sample", type=int, default=500, help="the images that RTD looks at")
+    cli.add_argument("--rtd-rows", type=int, default=64, help="of each batch, for RTD-AE's loss")
     options = cli.parse_args(arguments)
     with common.session(options) as db:
         for experiment in digits, links, swiss_roll:

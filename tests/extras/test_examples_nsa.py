@@ -4,9 +4,11 @@ import gzip
 import pickle
 import struct
 
+import numba
 import numpy as np
 import pytest
 import torch
+from torch_geometric.data import Data
 from torch_geometric.nn import SAGEConv
 from torch_geometric.utils import to_dense_adj
 
@@ -100,6 +102,12 @@ def test_convergence_follows_accuracy_and_a_batch_of_everything_is_the_whole(run
     assert everything[1:4] == whole[1:4] != small[1:4]
 
 
+def test_convergence_on_links_follows_roc_auc(run):
+    tables = run(convergence, "--links --epochs=10")
+    assert list(tables) == ["convergence-links"]
+    assert [float(row[1]) < 0 for row in tables["convergence-links"]] == [True] * 4
+
+
 def test_a_gradient_attack_does_more_harm_than_a_random_one(run):
     tables = run(attacks, "--epochs=15 --steps=15")
     wrong = {tuple(row[:3]): float(row[4]) for row in tables["attacks"]}
@@ -108,11 +116,29 @@ def test_a_gradient_attack_does_more_harm_than_a_random_one(run):
     assert len(tables["attacks-nodes"]) == 15
 
 
-def test_each_autoencoder_lowers_the_measure_that_it_is_trained_on(run):
-    tables = run(autoencoders, "--epochs=3 --gcn-epochs=2 --roll=400 --rtd-sample=10")
+def test_grand_and_prognn_are_attacked_on_request(run):
+    tables = run(attacks, "--models GRAND ProGNN --subjects=2 --epochs=2 --steps=2")
+    moved = [(row[2], float(row[5]) > 0) for row in tables["attacks"]]
+    assert moved == [("GRAND", True), ("ProGNN", True)] * 4
+
+
+def test_the_smallest_subjects_keep_their_papers_and_citations():
+    edges = torch.tensor([[0, 1, 2, 3, 3, 5], [1, 0, 3, 2, 5, 3]])
+    graph = Data(torch.eye(6).to_sparse(), edges, y=torch.tensor([0, 0, 0, 2, 1, 2]))
+    part = cora.smallest_subjects(graph, 2)
+    assert part.x.to_dense().argmax(1).tolist() == [3, 4, 5]
+    assert (part.y.tolist(), part.edge_index.tolist()) == ([1, 0, 1], [[0, 2], [2, 0]])
+
+
+def test_each_autoencoder_lowers_the_measure_that_it_is_trained_on(run, monkeypatch):
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # compiling UMAP takes far longer than running it
+    numba.config.reload_config()
+    tables = run(autoencoders, "--epochs=3 --gcn-epochs=2 --roll=400 --rtd-sample=10 --rtd-rows=8")
     nsa = {row[0]: float(row[5]) for row in tables["autoencoders-mnist"]}
     assert max(nsa["NSA-AE"], nsa["NSA-AE, fixed scales"]) < nsa["AE"]
-    assert len(tables["autoencoders-links"]) == 13
+    assert {"UMAP", "TopoAE", "RTD-AE"} < nsa.keys()
+    assert len(tables["autoencoders-times"]) == 5
+    assert len(tables["autoencoders-links"]) == 16
     assert min(tables["autoencoders-roll"], key=lambda row: float(row[2]))[0] == "geodesic NSA-AE"
 
 
