@@ -18,7 +18,7 @@ use buckets::scheme::{
     Answer, Candidate, Demand, Form, FourierOptions, NodeMatrix, Progress, Stage,
 };
 use buckets::store::{Filter, Rank, Ranks, Store};
-use buckets::{Builder, Checker, Result, RowId, Search, Shape, TableStages, Writer};
+use buckets::{Builder, Checker, Means, Result, RowId, Search, Shape, TableStages, Writer};
 use ndarray::Array2;
 use transport::Costs;
 
@@ -55,7 +55,7 @@ fn sample(width: usize, fourier: Option<FourierOptions>, rows: u16) -> State {
     let storage = Storage::default();
     let (pages, temporary) = (Memory::new(&storage, &alone), || Cursor::new(Vec::new()));
     let mut builder =
-        Builder::new(pages, NodeMatrix::recipe(width, fourier), 1, 1, usize::MAX, temporary)
+        Builder::new(pages, NodeMatrix::recipe(width, fourier), 1, 1, Means { memory: usize::MAX, temporary, threads: None })
             .unwrap();
     for number in 0..rows {
         let graph = graph(number, width);

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use buckets::scheme::{Class, Recipe, Stage};
 use buckets::store::{Filter, Rank, Store};
 use buckets::{
-    Builder, Checker, Index, Result, RowId, Search, Shape, TableStages, Vacuumed, Writer,
+    Builder, Checker, Index, Means, Result, RowId, Search, Shape, TableStages, Vacuumed, Writer,
 };
 use pgrx::PgMemoryContexts;
 use pgrx::pg_sys::{self, Datum, ScanKeyData};
@@ -21,6 +21,7 @@ use super::error::InIndex;
 use super::prefilter::Prefilter;
 use super::table::Table;
 use crate::pg::buffer::Buffers;
+use crate::pg::pool;
 use crate::pg::relation::Open;
 use crate::pg::temporary::TemporaryFile;
 
@@ -158,10 +159,10 @@ impl<C: OperatorClass> AnyIndex for Index<C, Buffers> {
     }
 
     unsafe fn insert(&self, writer: &mut Box<dyn Any>, row: RowId, values: Values) -> usize {
-        if !writer.is::<Writer<C, Buffers>>() {
-            *writer = Box::new(Writer::<C, Buffers>::default());
+        if !writer.is::<Writer<C>>() {
+            *writer = Box::new(Writer::<C>::default());
         }
-        let writer: &mut Writer<C, Buffers> = writer.downcast_mut().expect("it was just checked");
+        let writer: &mut Writer<C> = writer.downcast_mut().expect("it was just checked");
         let (index, width) = (self.store.pages.index(), self.store.width());
         // SAFETY: the caller vouches for the value.
         unsafe {
@@ -240,9 +241,9 @@ unsafe fn build<C: OperatorClass>(
         let (memory, context) =
             (pg_sys::maintenance_work_mem as usize * 1024, pg_sys::CurrentMemoryContext);
         let temporary = || PgMemoryContexts::For(context).switch_to(|_| TemporaryFile::new());
+        let means = Means { memory, temporary, threads: (pool::count() > 1).then_some(pool::pool) };
         let mut builder =
-            Builder::<C, _, _, _>::new(pages, recipe, columns, nonce, memory, temporary)
-                .in_index(index);
+            Builder::<C, _, _, _>::new(pages, recipe, columns, nonce, means).in_index(index);
         scan(&mut |row, values| {
             with_row::<C>(index, width, values, |value, ranks| builder.add(row, value, ranks))
                 .in_index(index);

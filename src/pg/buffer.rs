@@ -11,6 +11,7 @@ use pgrx::pg_sys::{
 
 use super::guard::check_for_interrupts;
 use super::old_snapshot;
+use super::read_ahead::ReadAhead;
 use super::recent::Recent;
 use super::relation::Open;
 
@@ -33,6 +34,7 @@ pub struct Buffers {
     relation: Relation,
     purpose: Purpose,
     recent: Option<Recent>,
+    ahead: ReadAhead,
     /// That of the scan which reads the pages, or null.
     snapshot: Snapshot,
     /// The index had at least this many blocks.
@@ -51,6 +53,7 @@ impl Buffers {
             purpose,
             // SAFETY: the caller makes the same promise.
             recent: unsafe { Recent::of(relation) }.filter(|_| purpose == Purpose::Query),
+            ahead: ReadAhead::default(),
             snapshot: ptr::null_mut(),
             known_count: Cell::new(0),
             locked: RefCell::default(),
@@ -112,7 +115,7 @@ impl Buffers {
             return Ok(self.read_buffer(block));
         };
         Ok(recent.pin(block).map(Pin).unwrap_or_else(|| {
-            let pin = self.read_buffer(block);
+            let pin = self.ahead.watch(|| self.read_buffer(block));
             recent.note(block, pin.0);
             pin
         }))
@@ -147,6 +150,13 @@ impl Pages for Buffers {
         if let Some(recent) = self.recent {
             recent.prefetch(block, HEADER_BYTES + bytes.start..HEADER_BYTES + bytes.end);
         }
+    }
+
+    #[inline]
+    fn read_ahead(&self, blocks: impl IntoIterator<Item = Block>) {
+        let blocks = blocks.into_iter().filter(|&block| block < self.known_count.get());
+        // SAFETY: the relation is open, and never shrinks while it is.
+        unsafe { self.ahead.ask(self.relation, blocks) };
     }
 
     fn lock(&self, block: Block) -> Result<Exclusive<'_>> {

@@ -66,20 +66,21 @@ struct Summary {
 
 /// Checks that a search would find each row of a snapshot, with the right bounds. It takes no
 /// lasting lock, and about 20 bytes for each entry.
-pub struct Checker<C: Class, P> {
+pub struct Checker<C: Class> {
     summaries: Vec<Summary>,
     regions: Vec<Region>,
-    coder: AnyCoder<P, C::Value>,
+    coder: AnyCoder<C::Value>,
 }
 
 fn checksum(tag: Word, key: &[u8], ranks: &[Rank], payload: &[u8], is_null: bool) -> u32 {
     FixedState::default().hash_one((tag, key, ranks, payload, is_null)) as u32
 }
 
-impl<C: Class, P: Pages> Checker<C, P> {
+impl<C: Class> Checker<C> {
     /// Reads the index, checking its structure. The snapshot must have been taken already.
-    pub fn new(index: &Index<C, P>) -> Result<Self> {
+    pub fn new<P: Pages>(index: &Index<C, P>) -> Result<Self> {
         Shape::of(index)?;
+        index.store.check_covers()?;
         let (Index { store, scheme }, mut scan) = (index, DirectoryScan::default());
         let (mut summaries, mut regions, mut waiting) = (Vec::new(), Vec::new(), Vec::new());
         let noted = |downlink: Downlink| (downlink.bucket, downlink.region.to_owned());
@@ -113,7 +114,7 @@ impl<C: Class, P: Pages> Checker<C, P> {
     }
 
     /// Checks one row of the snapshot. A split may have left an entry twice; both must be right.
-    pub fn check(
+    pub fn check<P: Pages>(
         &self,
         index: &Index<C, P>,
         row: RowId,

@@ -33,4 +33,4 @@ pub use page::{Block, Page, Pages};
 pub use row::RowId;
 pub use scheme::Index;
 pub use search::{Ranked, Search, TableStages};
-pub use write::{Builder, Vacuumed, Writer, vacuum};
+pub use write::{Builder, Means, Vacuumed, Writer, vacuum};

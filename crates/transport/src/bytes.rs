@@ -35,11 +35,20 @@ pub(crate) trait Bytes: Copy {
 
     fn shift_left(self, a: [u64; 4], shifts: Shifts) -> [u64; 4];
 
+    fn shift_right(self, a: [u64; 4], shifts: Shifts) -> [u64; 4];
+
+    fn add_floats(self, a: [f32; 8], b: [f32; 8]) -> [f32; 8];
+
+    /// Adds the second half to the first, three times.
+    fn sum_floats(self, a: [f32; 8]) -> f32;
+
     fn lesser(self, a: Block, b: Block) -> Block;
 
     fn greater(self, a: Block, b: Block) -> Block;
 
     fn saturating_sub(self, a: Block, b: Block) -> Block;
+
+    fn saturating_add(self, a: Block, b: Block) -> Block;
 
     fn least_byte(self, a: Block) -> u8;
 
@@ -116,6 +125,22 @@ impl Bytes for Portable {
     }
 
     #[inline(always)]
+    fn shift_right(self, a: [u64; 4], shifts: Shifts) -> [u64; 4] {
+        std::array::from_fn(|lane| a[lane] >> shifts[lane])
+    }
+
+    #[inline(always)]
+    fn add_floats(self, a: [f32; 8], b: [f32; 8]) -> [f32; 8] {
+        std::array::from_fn(|lane| a[lane] + b[lane])
+    }
+
+    #[inline(always)]
+    fn sum_floats(self, a: [f32; 8]) -> f32 {
+        let four: [f32; 4] = std::array::from_fn(|lane| a[lane] + a[lane + 4]);
+        (four[0] + four[2]) + (four[1] + four[3])
+    }
+
+    #[inline(always)]
     fn interleave(self, even: [u64; 4], odd: [u64; 4]) -> [u32; 8] {
         std::array::from_fn(|lane| [even, odd][lane % 2][lane / 2] as u32)
     }
@@ -161,6 +186,11 @@ impl Bytes for Portable {
     }
 
     #[inline(always)]
+    fn saturating_add(self, a: Block, b: Block) -> Block {
+        std::array::from_fn(|at| a[at].saturating_add(b[at]))
+    }
+
+    #[inline(always)]
     fn least_byte(self, a: Block) -> u8 {
         a.into_iter().fold(u8::MAX, u8::min)
     }
@@ -183,6 +213,24 @@ impl Bytes for pulp::x86::V3 {
     #[inline(always)]
     fn shift_left(self, a: [u64; 4], shifts: Shifts) -> [u64; 4] {
         cast(self.avx2._mm256_sllv_epi64(cast(a), cast(shifts)))
+    }
+
+    #[inline(always)]
+    fn shift_right(self, a: [u64; 4], shifts: Shifts) -> [u64; 4] {
+        cast(self.avx2._mm256_srlv_epi64(cast(a), cast(shifts)))
+    }
+
+    #[inline(always)]
+    fn add_floats(self, a: [f32; 8], b: [f32; 8]) -> [f32; 8] {
+        cast(self.avx._mm256_add_ps(cast(a), cast(b)))
+    }
+
+    #[inline(always)]
+    fn sum_floats(self, a: [f32; 8]) -> f32 {
+        let [low, high]: [_; 2] = cast(a);
+        let four = self.sse._mm_add_ps(low, high);
+        let two = self.sse._mm_add_ps(four, self.sse._mm_movehl_ps(four, four));
+        self.sse._mm_cvtss_f32(self.sse._mm_add_ss(two, self.sse3._mm_movehdup_ps(two)))
     }
 
     #[inline(always)]
@@ -233,6 +281,11 @@ impl Bytes for pulp::x86::V3 {
     #[inline(always)]
     fn saturating_sub(self, a: Block, b: Block) -> Block {
         cast(self.avx2._mm256_subs_epu8(cast(a), cast(b)))
+    }
+
+    #[inline(always)]
+    fn saturating_add(self, a: Block, b: Block) -> Block {
+        cast(self.avx2._mm256_adds_epu8(cast(a), cast(b)))
     }
 
     #[inline(always)]

@@ -9,8 +9,9 @@ use rand::{Rng, SeedableRng};
 use transport::codes::{self, Codebook, LookupTableBuilder};
 use transport::{Isa, Workspace};
 
-/// The quick and close bounds, if the query has a table.
-fn bounds(isa: Isa, case: &Case, centroids: ArrayView2<f32>) -> Option<[f64; 2]> {
+/// The quick, close and priced bounds, if the query has a table. The prices are learned from the
+/// graph's first nodes alone if `is_misled`.
+fn bounds(isa: Isa, case: &Case, centroids: ArrayView2<f32>, is_misled: bool) -> Option<[f64; 3]> {
     let (mut codebook, mut records) = (Codebook::new(isa, centroids.ncols()), Vec::new());
     for record in centroids.rows().into_iter().filter_map(|row| codes::record(&row.to_vec())) {
         codebook.add(&record);
@@ -21,7 +22,17 @@ fn bounds(isa: Isa, case: &Case, centroids: ArrayView2<f32>) -> Option<[f64; 2]>
 
     let mut builder = LookupTableBuilder::new(isa, case.query.view(), case.costs(), &records)?;
     builder.add(&records);
-    let (table, mut found) = (builder.finish(), [f64::NAN; 2]);
+    let (mut table, mut found) = (builder.finish(), [f64::NAN; 3]);
+    let sample = &graph[..if is_misled { graph.len().div_ceil(3) } else { graph.len() }];
+    table.sift(std::iter::repeat_n(((), sample), 256), f64::INFINITY, |(), bound| {
+        assert_eq!(bound, 0.0)
+    });
+    table.sift([(2, &graph[..])].into_iter(), f64::INFINITY, |at, bound| found[at] = bound);
+    if found[2] > 0.0 {
+        let beyond = table
+            .sift([((), &graph[..])].into_iter(), found[2] * 0.99, |(), _| panic!("it is too far"));
+        assert_eq!(beyond, found[2]);
+    }
     table.bound_quickly([(0, &graph[..])].into_iter(), |at, bound| found[at] = bound);
     table.bound_closely([(1, &graph[..])].into_iter(), |at, bound| found[at] = bound);
     Some(found.map(|units| units * case.costs().unit()))
@@ -44,12 +55,15 @@ fn no_bound_exceeds_the_distance_wherever_the_centroids_are() {
             3 => &case.graph + 0.01,
             _ => case.graph.slice(ndarray::s![..;3, ..]).to_owned(),
         };
-        let Some(bounds) = bounds(isas[number / 5 % isas.len()], &case, centroids.view()) else {
+        let Some(bounds) =
+            bounds(isas[number / 5 % isas.len()], &case, centroids.view(), number % 3 == 0)
+        else {
             continue;
         };
         let chain = [0.0, bounds[0], bounds[1], distance(&case)];
         assert!(chain.is_sorted(), "case {number}: {chain:?}");
-        positive += usize::from(bounds[0] > 0.0);
+        assert!((0.0..=chain[3]).contains(&bounds[2]), "case {number}: {bounds:?}, {chain:?}");
+        positive += usize::from(bounds[0] > 0.0 && bounds[2] > 0.0);
     }
     assert!(positive > 2000, "only {positive} bounds said anything");
 }
@@ -70,8 +84,10 @@ fn the_bounds_are_within_rounding_of_the_least_costs_when_the_nodes_are_centroid
             let least = |u| (0..stored.max(asked)).map(|v| cost(u, v)).fold(f64::MAX, f64::min);
             let expected: f64 = (0..asked).map(least).sum();
             let case = Case { graph, query, prices };
-            let [quick, _] = bounds(Isa::default(), &case, case.graph.view()).unwrap();
+            let [quick, _, priced] =
+                bounds(Isa::default(), &case, case.graph.view(), false).unwrap();
             assert!(quick > 0.85 * expected, "{quick} of {expected}");
+            assert!(priced > 0.75 * expected, "{priced} of {expected}");
         }
     }
 }

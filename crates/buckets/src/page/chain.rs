@@ -14,7 +14,7 @@ use crate::error::{Error, Result, ensure};
 pub const OUT_OF_PLACE: &str = "a directory page is missing or out of order";
 
 // A directory page's `owner` is its stamp and then the next page's, 32 bits each.
-fn stamp(page: &Page) -> u32 {
+pub fn stamp(page: &Page) -> u32 {
     (page.owner >> 32) as u32
 }
 

@@ -66,6 +66,10 @@ pub trait Pages {
     /// Advises that these bytes of a page, if it exists, will be read soon.
     fn prefetch(&self, _block: Block, _bytes: Range<usize>) {}
 
+    /// Advises that those of these pages that exist may be read before long, which matters only
+    /// if they are on a disk.
+    fn read_ahead(&self, _blocks: impl IntoIterator<Item = Block>) {}
+
     /// Prepares to read through a page. The CPU's own prefetcher does best once it has been started
     /// in each 4 kB of it.
     fn prefetch_page(&self, block: Block) {

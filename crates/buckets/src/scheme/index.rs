@@ -1,6 +1,8 @@
 //! A store with its scheme.
 
-use super::traits::{Class, SchemeOf};
+use std::sync::Arc;
+
+use super::traits::{Class, Projector, SchemeOf};
 use crate::error::{Error, Result};
 use crate::page::Pages;
 use crate::store::{Entry, Geometry, Settings, Store};
@@ -36,9 +38,11 @@ impl<C: Class, P: Pages> Index<C, P> {
         self.store.write_meta(settings)
     }
 
-    /// A scheme like its own, which may outlive it.
-    pub(crate) fn own_scheme(&self) -> Result<SchemeOf<C, P>> {
-        scheme::<C, P>(&self.store.meta.settings())
+    /// One like its scheme's, which may outlive it.
+    pub(crate) fn projector(&self) -> Result<Arc<dyn Projector<Value = C::Value>>> {
+        Ok(Arc::from(
+            scheme::<C, P>(&self.store.meta.settings())? as Box<dyn Projector<Value = C::Value>>
+        ))
     }
 
     /// The rows that these entries count for.

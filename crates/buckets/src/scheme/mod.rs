@@ -4,6 +4,7 @@
 //! `fourier`, and that of `labelgraph` is [`structure`].
 
 mod fourier;
+mod frontier;
 mod halves;
 mod index;
 pub mod matrix;
@@ -16,11 +17,13 @@ pub mod structure;
 mod traits;
 
 pub use fourier::{Form, FourierOptions};
+pub use frontier::Frontier;
 use halves::halves;
 pub use index::Index;
 pub use nodematrix::{MAX_WIDTH, NodeMatrix};
 pub use queue::Queue;
 pub use stage::{Answer, Candidate, Cascade, Demand, Progress, Source, Stage};
 pub use traits::{
-    AnyCoder, Class, Coder, Partition, Placement, Projection, Recipe, Router, Scheme, SchemeOf,
+    AnyCoder, Class, Coder, Partition, Placement, Projection, Projector, Recipe, Router, Scheme,
+    SchemeOf,
 };

@@ -27,6 +27,10 @@ impl Class for NodeMatrix {
     type Value = Matrix;
     type Query = Query;
 
+    fn bytes(graph: &Matrix) -> usize {
+        graph.len() * size_of::<f32>()
+    }
+
     fn scheme<P: Pages>(settings: &Settings) -> Result<SchemeOf<Self, P>, &'static str> {
         match (settings.scheme, settings.width as usize) {
             (_, width) if !(1..=MAX_WIDTH).contains(&width) => Err("the width is out of range"),

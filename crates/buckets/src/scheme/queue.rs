@@ -30,6 +30,11 @@ impl<T: Ord> Queue<T> {
         self.0.peek().map(|least| &least.0.1)
     }
 
+    /// Up to `count` items that are near the front, the first among them.
+    pub fn some_first(&self, count: usize) -> impl Iterator<Item = &T> {
+        self.0.iter().take(count).map(|item| &item.0.1)
+    }
+
     /// The least priority; infinite if there is no item.
     pub fn floor(&self) -> f64 {
         self.0.peek().map_or(f64::INFINITY, |least| f64::from_bits(least.0.0))

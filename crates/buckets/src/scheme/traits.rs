@@ -6,15 +6,18 @@ use super::stage::Cascade;
 use crate::error::Result;
 use crate::page::Pages;
 use crate::row::RowId;
-use crate::store::{Entries, Entry, Geometry, Region, Settings, Store, Word};
+use crate::store::{Centroids, Entries, Entry, Geometry, Region, Settings, Store, Word};
 
 /// A type that can be indexed: the pure half of an operator class.
 pub trait Class: 'static {
     /// What the metapage calls it. It never changes.
     const ID: u32;
-    type Value: ?Sized + ToOwned;
+    type Value: ?Sized + Sync + ToOwned<Owned: Send + Sync>;
     /// All that one search asks for.
     type Query;
+
+    /// About the memory that a copy of a value takes.
+    fn bytes(value: &Self::Value) -> usize;
 
     /// The scheme of an index, or else what is wrong with its settings.
     fn scheme<P: Pages>(
@@ -23,7 +26,7 @@ pub trait Class: 'static {
 }
 
 /// `None` if the scheme has no codes.
-pub type AnyCoder<P, V> = Option<Box<dyn Coder<P, V>>>;
+pub type AnyCoder<V> = Option<Box<dyn Coder<V>>>;
 
 pub type SchemeOf<C, P> =
     Box<dyn Scheme<P, Value = <C as Class>::Value, Query = <C as Class>::Query>>;
@@ -54,18 +57,22 @@ pub struct Projection {
     pub payload: Vec<u8>,
 }
 
-/// One way to index a type. Values and queries have been checked to suit the index.
-pub trait Scheme<P>: Placement {
+/// The part of a scheme that needs no pages, which the threads of a build share.
+pub trait Projector: Placement {
     type Value: ?Sized;
-    type Query;
 
     fn project(&self, value: Option<&Self::Value>) -> Projection;
+}
+
+/// One way to index a type. Values and queries have been checked to suit the index.
+pub trait Scheme<P>: Projector {
+    type Query;
 
     /// Whether a search would find the entry of `value` with this `key` in a bucket of `region`.
     fn holds(&self, region: &Region, key: &[u8], value: Option<&Self::Value>) -> bool;
 
     /// What gives entries their words, if they have any.
-    fn coder(&self, _store: &Store<P>) -> Result<AnyCoder<P, Self::Value>> {
+    fn coder(&self, _store: &Store<P>) -> Result<AnyCoder<Self::Value>> {
         Ok(None)
     }
 
@@ -73,14 +80,12 @@ pub trait Scheme<P>: Placement {
 }
 
 /// Makes the words of entries, which may depend on the centroids, and may add to them.
-pub trait Coder<P, Value: ?Sized> {
-    /// A build has `unwritten` bytes of entries that are not yet in the store.
+pub trait Coder<Value: ?Sized>: Send {
     fn encode(
         &mut self,
-        store: &Store<P>,
+        centroids: &mut dyn Centroids,
         row: RowId,
         value: &Value,
-        unwritten: usize,
     ) -> Result<Vec<Word>>;
 
     /// Whether these are words that `value` could have been given.
@@ -91,7 +96,7 @@ pub trait Coder<P, Value: ?Sized> {
 }
 
 /// Which entries share a bucket. Any choice is correct; a good one keeps regions small.
-pub trait Placement {
+pub trait Placement: Send + Sync {
     fn name(&self) -> &'static str;
 
     fn geometry(&self) -> Geometry;
@@ -122,10 +127,16 @@ pub trait Placement {
     /// Divides the positions of a full bucket's entries in two parts, neither of them nearly empty.
     fn bisect(&self, entries: &Entries) -> [Vec<u32>; 2];
 
-    /// Divides more `members` of `entries` than fit a bucket. A build divides large parts again.
-    fn divide(&self, entries: &Entries, members: &[u32], pause: &dyn Fn()) -> Vec<Vec<u32>> {
-        // Parts are uneven, so aim well below a bucket's capacity.
-        let count = (3 * members.len()).div_ceil(2 * self.geometry().capacity()).min(512);
+    /// Divides `members` of `entries` into parts of up to about `most`. A build divides larger ones again.
+    fn divide(
+        &self,
+        entries: &Entries,
+        members: &[u32],
+        most: usize,
+        pause: &dyn Fn(),
+    ) -> Vec<Vec<u32>> {
+        // Parts are uneven, so aim well below that.
+        let count = (3 * members.len()).div_ceil(2 * most).min(512);
         let (mut rule, mut parts) =
             (self.partition(entries, members, count, pause), vec![vec![]; count]);
         for &member in members {

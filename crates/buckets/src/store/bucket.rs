@@ -44,6 +44,16 @@ impl<P: Pages> Store<P> {
         self.pages.prefetch_page(bucket.head);
     }
 
+    /// Advises that these buckets may be read before long.
+    pub fn read_buckets_ahead(&self, buckets: impl Iterator<Item = Bucket>) {
+        // A bucket is written last page first, so its pages are mostly the blocks up to its head.
+        let geometry = self.geometry;
+        let pages =
+            (geometry.capacity() * geometry.entry_bytes(geometry.most_words / 8)) / BODY_BYTES;
+        let blocks = |Bucket { head, .. }| head.saturating_sub(pages as Block)..=head;
+        self.pages.read_ahead(buckets.flat_map(blocks));
+    }
+
     /// Visits the entries of a bucket that pass `filter`, page by page, and returns how many do.
     /// Returns `None`, perhaps after some, if it is gone.
     pub fn read_bucket(
@@ -130,7 +140,7 @@ impl<P: Pages> Store<P> {
     /// Adds a bucket on the first directory page from `block` on that has room, and returns that
     /// page. Nobody else may be using the index.
     pub(crate) fn add_bucket(&self, block: Block, contents: (&Entries, Region)) -> Result<Block> {
-        let (downlink, block) = (self.write_bucket(contents)?, self.page_with_vacancy(block)?);
+        let (downlink, block) = (self.write_bucket(contents)?, self.page_with_room(block, 1)?);
         let mut page = self.pages.lock(block)?;
         let slot = self.vacancy(&page, block).expect("a build is alone");
         self.pages.change([&mut page], |[page]| self.write_slot(page, slot, Some(&downlink)));
@@ -297,6 +307,7 @@ impl<P: Pages> OwnedBucket<'_, P> {
         match &mut later {
             Some(later) => pages.change([&mut head, &mut own, later], |[head, own, later]| {
                 retire(head, own);
+                store.count_departure(own);
                 list(later);
             }),
             None => pages.change([&mut head, &mut own], |[head, own]| {
@@ -340,6 +351,7 @@ impl<P: Pages> OwnedBucket<'_, P> {
             Some(second) => {
                 pages.change([&mut a, &mut b, &mut first, second], |[a, b, first, second]| {
                     retire(a, b, first);
+                    store.count_departure(first);
                     store.write_slot(second, kept, Some(&heir));
                 })
             }

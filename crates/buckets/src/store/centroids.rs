@@ -18,6 +18,44 @@ pub struct CentroidCursor {
     read: usize,
 }
 
+/// Is given records of centroids, in order, with the page that they are on. It returns whether to go on.
+type Visit<'a> = &'a mut dyn FnMut(Block, &[u8]) -> Result<bool>;
+
+/// Where a coder puts the centroids that it draws.
+pub trait Centroids {
+    /// The size of the index, or `None` in a build, whose coder is given every row.
+    fn index_bytes(&self) -> Option<usize>;
+
+    /// Adds a centroid at `cursor`, unless others have added some first, and visits what is new.
+    fn add(&mut self, cursor: &mut CentroidCursor, record: &[u8], visit: Visit) -> Result<()>;
+}
+
+impl<P: Pages> Centroids for &Store<P> {
+    fn index_bytes(&self) -> Option<usize> {
+        Some(self.pages.count() as usize * BODY_BYTES)
+    }
+
+    fn add(&mut self, cursor: &mut CentroidCursor, record: &[u8], visit: Visit) -> Result<()> {
+        self.add_centroid(*cursor, record)?;
+        self.read_centroids(cursor, visit)
+    }
+}
+
+/// The centroids that a build has yet to store. It is alone, so their numbers are already certain.
+#[derive(Default)]
+pub(crate) struct Drawn(pub Vec<Vec<u8>>);
+
+impl Centroids for Drawn {
+    fn index_bytes(&self) -> Option<usize> {
+        None
+    }
+
+    fn add(&mut self, _: &mut CentroidCursor, record: &[u8], visit: Visit) -> Result<()> {
+        self.0.push(memory::copied(record));
+        visit(NO_BLOCK, record).map(drop)
+    }
+}
+
 impl<P: Pages> Store<P> {
     pub fn first_centroid(&self) -> CentroidCursor {
         CentroidCursor { block: self.meta.centroids, first: FIRST_CENTROID, read: 0 }
@@ -56,7 +94,7 @@ impl<P: Pages> Store<P> {
     }
 
     /// Adds a centroid at `cursor`, unless other writers have added some first.
-    pub fn add_centroid(&self, cursor: CentroidCursor, record: &[u8]) -> Result<()> {
+    fn add_centroid(&self, cursor: CentroidCursor, record: &[u8]) -> Result<()> {
         let append = |page: &mut Page| {
             page.body[usize::from(page.count) * record.len()..][..record.len()]
                 .copy_from_slice(record);

@@ -8,6 +8,8 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable, from_bytes, from_bytes_mut};
 use memory::MakeRoom;
 
+use super::covers::DirectoryPage;
+use super::entries::Geometry;
 use super::open::Store;
 use crate::error::{Error, Result, ensure};
 use crate::page::{BODY_BYTES, Block, Kind, Page, Pages, chain};
@@ -35,7 +37,7 @@ impl Bucket {
 }
 
 /// What a scheme says of all the entries of a bucket.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Region<Body = Vec<u8>> {
     pub header: [u8; 12],
     /// Of [`Geometry::region_bytes`](super::Geometry).
@@ -82,14 +84,19 @@ impl NewDownlink {
     }
 }
 
+pub(super) fn slots_in_a_page(geometry: Geometry) -> usize {
+    BODY_BYTES / (size_of::<Header>() + geometry.region_bytes)
+}
+
 impl<P: Pages> Store<P> {
     /// This one is never vacated, so there is always a bucket to insert into.
     pub(crate) fn first_slot(&self) -> Slot {
         Slot { block: self.meta.directory, number: 0 }
     }
 
-    fn slots_per_page(&self) -> usize {
-        BODY_BYTES / (size_of::<Header>() + self.geometry.region_bytes)
+    /// Those that are for buckets.
+    pub(crate) fn slots_per_page(&self) -> usize {
+        slots_in_a_page(self.geometry) - usize::from(self.has_covers())
     }
 
     /// Where a slot's header and the body of its region are in its page.
@@ -97,12 +104,12 @@ impl<P: Pages> Store<P> {
     fn parts(&self, number: u16) -> (Range<usize>, Range<usize>) {
         let (header, body, number) =
             (size_of::<Header>(), self.geometry.region_bytes, usize::from(number));
-        let start = BODY_BYTES - (self.slots_per_page() - number) * body;
+        let start = BODY_BYTES - (slots_in_a_page(self.geometry) - number) * body;
         (number * header..(number + 1) * header, start..start + body)
     }
 
     #[inline]
-    fn read_slot<'a>(&self, page: &'a Page, slot: Slot) -> Downlink<'a> {
+    pub(super) fn read_slot<'a>(&self, page: &'a Page, slot: Slot) -> Downlink<'a> {
         let (header, body) = self.parts(slot.number);
         let Header { id, head, region } = *from_bytes(&page.body[header]);
         let region = Region { header: region, body: &page.body[body] };
@@ -111,10 +118,16 @@ impl<P: Pages> Store<P> {
 
     /// `None` vacates the slot.
     pub(super) fn write_slot(&self, page: &mut Page, slot: Slot, downlink: Option<&NewDownlink>) {
-        let (header, body) = self.parts(slot.number);
-        let Some(&NewDownlink { id, head, ref region }) = downlink else {
-            return page.body[header].fill(0);
-        };
+        match downlink {
+            Some(downlink) => self.put_slot(page, slot, downlink),
+            None => page.body[self.parts(slot.number).0].fill(0),
+        }
+        self.mend_cover(page);
+    }
+
+    pub(super) fn put_slot(&self, page: &mut Page, slot: Slot, downlink: &NewDownlink) {
+        let ((header, body), &NewDownlink { id, head, ref region }) =
+            (self.parts(slot.number), downlink);
         *from_bytes_mut(&mut page.body[header]) = Header { id, head, region: region.header };
         page.body[body].copy_from_slice(&region.body);
     }
@@ -125,6 +138,14 @@ impl<P: Pages> Store<P> {
             .map(move |number| self.read_slot(page, Slot { block, number }))
     }
 
+    pub(super) fn listed<'a>(
+        &self,
+        page: &'a Page,
+        block: Block,
+    ) -> impl Iterator<Item = Downlink<'a>> {
+        self.slots(page, block).filter(|slot| slot.bucket.id != 0)
+    }
+
     pub(super) fn vacancy(&self, page: &Page, block: Block) -> Option<Slot> {
         self.slots(page, block)
             .map(|slot| slot.bucket)
@@ -132,36 +153,51 @@ impl<P: Pages> Store<P> {
             .map(|b| b.slot)
     }
 
-    /// Visits every bucket, and perhaps some twice if a vacuum is running.
-    pub fn read_directory(&self, mut visit: impl FnMut(Downlink)) -> Result<()> {
+    /// Visits every page that has buckets, and perhaps some twice if a vacuum is running.
+    pub(super) fn walk_directory(&self, mut visit: impl FnMut(Block, &Page)) -> Result<()> {
         let mut any = false;
         chain::walk(&self.pages, self.meta.directory, |block, page| {
-            for downlink in self.slots(page, block).filter(|slot| slot.bucket.id != 0) {
+            if self.listed(page, block).next().is_some() {
                 any = true;
-                visit(downlink);
+                visit(block, page);
             }
             true
         })?;
         ensure(any, self.meta.directory, "the directory lists no bucket")
     }
 
-    /// Visits whichever bucket has the slot of one that is `gone`. Returns false if none has.
+    /// Visits every bucket, and perhaps some twice if a vacuum is running.
+    pub fn read_directory(&self, mut visit: impl FnMut(Downlink)) -> Result<()> {
+        self.walk_directory(|block, page| self.listed(page, block).for_each(&mut visit))
+    }
+
+    /// The buckets of one directory page.
+    pub(crate) fn buckets_on(&self, block: Block) -> Result<Vec<Bucket>> {
+        let page = self.pages.read(block)?;
+        ensure(page.kind == Kind::DIRECTORY, block, chain::OUT_OF_PLACE)?;
+        Ok(self.listed(&page, block).map(|downlink| downlink.bucket).collect())
+    }
+
+    /// Visits whichever bucket has the slot of one that is `gone`, or else another of its page.
+    /// Returns false if there is none.
     pub(crate) fn read_heir(&self, gone: Bucket, visit: impl FnOnce(Downlink)) -> Result<bool> {
         let page = self.pages.read(gone.slot.block)?;
         ensure(page.kind == Kind::DIRECTORY, gone.slot.block, chain::OUT_OF_PLACE)?;
-        match self.read_slot(&page, gone.slot) {
-            heir if heir.bucket == gone => Err(gone.lost()),
-            heir => Ok((heir.bucket.id != 0).then(|| visit(heir)).is_some()),
-        }
+        let heir = match self.read_slot(&page, gone.slot) {
+            heir if heir.bucket == gone => return Err(gone.lost()),
+            heir if heir.bucket.id != 0 => Some(heir),
+            _ => self.listed(&page, gone.slot.block).next(),
+        };
+        Ok(heir.map(visit).is_some())
     }
 
-    /// The first directory page from `block` on that had a vacancy, which is added if need be.
-    /// The way there may be long, so the caller must hold no lock.
-    pub(crate) fn page_with_vacancy(&self, mut block: Block) -> Result<Block> {
+    /// The first directory page from `block` on that had so many vacant `slots`, which is added if
+    /// need be. The way there may be long, so the caller must hold no lock.
+    pub(crate) fn page_with_room(&self, mut block: Block, slots: usize) -> Result<Block> {
         loop {
             let mut full = true;
             block = chain::walk(&self.pages, block, |block, page| {
-                full = self.vacancy(page, block).is_none();
+                full = self.listed(page, block).count() + slots > self.slots_per_page();
                 full
             })?;
             if !full {
@@ -174,7 +210,7 @@ impl<P: Pages> Store<P> {
     /// Makes the directory's empty pages available to later splits.
     pub(crate) fn vacuum_directory(&self) -> Result<()> {
         chain::recycle(&self.pages, self.meta.directory, |block, page| {
-            self.slots(page, block).all(|slot| slot.bucket.id == 0)
+            self.listed(page, block).next().is_none()
         })
     }
 
@@ -213,6 +249,20 @@ impl DirectoryScan {
             }
         })?;
         listed.map_or(Ok(()), |bucket| Err(bucket.lost()))
+    }
+
+    /// Visits the buckets of a page whose cover has been read, and returns true. Or it finds that
+    /// rows have left the page, and the caller must [discover](Self::discover) all buckets instead.
+    pub fn open<P: Pages>(
+        &mut self,
+        store: &Store<P>,
+        page: DirectoryPage,
+        mut visit: impl FnMut(Downlink),
+    ) -> Result<bool> {
+        store.read_covered(page, |downlink| {
+            self.known.make_room(1).push(downlink.bucket.id);
+            visit(downlink);
+        })
     }
 
     /// The ids of the buckets visited, in order.

@@ -7,6 +7,7 @@
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice, from_bytes};
 use memory::MakeRoom;
 
+use super::covers::Cover;
 use super::filter::Rank;
 use crate::error::{Result, ensure};
 use crate::page::{BODY_BYTES, Block, Page, Place};
@@ -25,6 +26,8 @@ pub struct Geometry {
     pub region_bytes: usize,
     /// 0 if it has no centroids.
     pub centroid_bytes: usize,
+    /// `None` if the directory is to be read whole.
+    pub cover: Option<Cover>,
     /// The index's filter columns. A scheme leaves this 0, and the store sets it.
     pub columns: usize,
 }
@@ -39,7 +42,7 @@ impl Geometry {
     }
 
     /// The entries at which a bucket is full: whole pages of the shortest. Smaller buckets have
-    /// tighter regions, but every scan reads the whole directory.
+    /// tighter regions, but a longer directory.
     pub fn capacity(self) -> usize {
         let per_page = BODY_BYTES / Self { columns: 0, ..self }.entry_bytes(0);
         (224 / per_page).clamp(1, 16) * per_page

@@ -12,8 +12,10 @@ pub const FORMAT_VERSION: u32 = 3;
 pub const LONG_RECORDS: u32 = 1;
 /// Entries have the ranks of [`Meta::columns`] filter columns.
 pub const FILTER_COLUMNS: u32 = 2;
+/// The last slot of a directory page holds its cover, if the scheme makes them and they fit.
+pub const COVERS: u32 = 4;
 /// All that this release knows. An index that has another is refused.
-pub const FEATURES: u32 = LONG_RECORDS | FILTER_COLUMNS;
+pub const FEATURES: u32 = LONG_RECORDS | FILTER_COLUMNS | COVERS;
 
 pub const MAGIC: [u8; 4] = *b"grph";
 pub const META_BLOCK: Block = 0;

@@ -14,6 +14,7 @@
 
 mod bucket;
 mod centroids;
+mod covers;
 mod directory;
 mod entries;
 mod filter;
@@ -22,7 +23,9 @@ mod meta;
 mod open;
 
 pub(crate) use bucket::OwnedBucket;
-pub use centroids::CentroidCursor;
+pub(crate) use centroids::Drawn;
+pub use centroids::{CentroidCursor, Centroids};
+pub use covers::{Cover, DirectoryPage};
 pub(crate) use directory::Slot;
 pub use directory::{Bucket, DirectoryScan, Downlink, Region};
 pub use entries::{Entries, Entry, Geometry, Header, OnPage, Word};

@@ -6,8 +6,10 @@ use bytemuck::Zeroable;
 
 use super::entries::Geometry;
 use super::filter::MAX_COLUMNS;
-use super::format2;
-use super::meta::{FEATURES, FORMAT_VERSION, LONG_RECORDS, MAGIC, META_BLOCK, Meta, Settings};
+use super::meta::{
+    COVERS, FEATURES, FORMAT_VERSION, LONG_RECORDS, MAGIC, META_BLOCK, Meta, Settings,
+};
+use super::{covers, format2};
 use crate::error::{Error, Result, ensure};
 use crate::page::records::{self, Units};
 use crate::page::{Block, Kind, Pages, Place, space};
@@ -48,7 +50,8 @@ impl<P: Pages> Store<P> {
             0 => format2::record_units(&meta),
             _ => Units { first: 0, each: 1 },
         };
-        let geometry = Geometry { columns: meta.columns as usize, ..geometry };
+        let cover = geometry.cover.filter(|_| meta.features & COVERS != 0 && covers::fit(geometry));
+        let geometry = Geometry { columns: meta.columns as usize, cover, ..geometry };
         Self { pages, meta, geometry, units, counters: Cell::default() }
     }
 
@@ -124,6 +127,7 @@ impl<P: Pages> Store<P> {
     #[inline]
     pub fn prefetch_payload(&self, place: Place, bytes: usize) {
         if place.exists() {
+            self.pages.read_ahead([place.block]);
             self.pages
                 .prefetch(place.block, place.offset.into()..usize::from(place.offset) + bytes);
         }

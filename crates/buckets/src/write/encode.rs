@@ -1,61 +1,77 @@
 //! Turning a row into its entries, for a build or an insert.
 
+use std::sync::Arc;
+
 use crate::error::Result;
 use crate::page::{Block, Pages, Place};
 use crate::row::RowId;
-use crate::scheme::{AnyCoder, Class, Index, Projection, SchemeOf};
-use crate::store::{Entry, Header, Rank, Word};
+use crate::scheme::{AnyCoder, Class, Index, Projection, Projector};
+use crate::store::{Centroids, Entry, Header, Rank, Store, Word};
 
-/// What is worth keeping from one row to the next.
-pub struct Encoder<C: Class, P> {
+/// What is worth keeping from one row to the next. It needs no pages.
+pub struct Encoder<C: Class> {
     /// An index is opened anew for each insert, and a scheme's first projection may be costly.
-    scheme: Option<SchemeOf<C, P>>,
-    pub coder: AnyCoder<P, C::Value>,
-    payload_page: Option<Block>,
+    pub projector: Arc<dyn Projector<Value = C::Value>>,
+    pub coder: AnyCoder<C::Value>,
 }
 
+impl<C: Class> Encoder<C> {
+    /// The index must have its final settings.
+    pub fn new<P: Pages>(index: &Index<C, P>) -> Result<Self> {
+        Ok(Self { projector: index.projector()?, coder: index.scheme.coder(&index.store)? })
+    }
+
+    pub fn encode(
+        &mut self,
+        centroids: &mut dyn Centroids,
+        row: RowId,
+        value: Option<&C::Value>,
+    ) -> Result<Encoded> {
+        let words = words(&mut self.coder, centroids, row, value)?;
+        Ok(Encoded {
+            row,
+            is_null: value.is_none(),
+            projection: self.projector.project(value),
+            words,
+        })
+    }
+}
+
+pub fn words<V: ?Sized>(
+    coder: &mut AnyCoder<V>,
+    centroids: &mut dyn Centroids,
+    row: RowId,
+    value: Option<&V>,
+) -> Result<Vec<Word>> {
+    match (coder, value) {
+        (Some(coder), Some(value)) => coder.encode(centroids, row, value),
+        _ => Ok(Vec::new()),
+    }
+}
+
+/// All that the index is to keep of a row's value.
 pub struct Encoded {
-    header: Header,
-    keys: Vec<u8>,
-    key_bytes: usize,
-    words: Vec<Word>,
+    pub row: RowId,
+    pub is_null: bool,
+    pub projection: Projection,
+    pub words: Vec<Word>,
 }
 
 impl Encoded {
-    pub fn entries<'a>(&'a self, ranks: &'a [Rank]) -> impl Iterator<Item = Entry<'a>> {
-        let keys = self.keys.chunks_exact(self.key_bytes);
-        keys.map(|key| Entry { header: &self.header, key, words: &self.words, ranks })
-    }
-}
-
-impl<C: Class, P: Pages> Encoder<C, P> {
-    pub fn new() -> Self {
-        Self { scheme: None, coder: None, payload_page: None }
-    }
-
-    /// Stores a row's payload, and any centroids that it gives. A build has `unwritten` bytes of
-    /// entries that are not yet in the store.
-    pub fn encode(
-        &mut self,
-        index: &Index<C, P>,
-        (row, value): (RowId, Option<&C::Value>),
-        unwritten: usize,
-    ) -> Result<Encoded> {
-        // A build has settled by its first value.
-        if value.is_some() && self.scheme.is_none() {
-            self.scheme = Some(index.own_scheme()?);
-        }
-        let (store, scheme) = (&index.store, self.scheme.as_ref().unwrap_or(&index.scheme));
-        let Projection { tag, keys, payload } = scheme.project(value);
-        let (mut words, mut place) = (Vec::new(), Place::NULL);
-        if let Some(value) = value {
-            self.coder = self.coder.take().map_or_else(|| scheme.coder(store), |c| Ok(Some(c)))?;
-            if let Some(coder) = &mut self.coder {
-                words = coder.encode(store, row, value, unwritten)?;
-            }
-            place = store.write_payload(row, &payload, &mut self.payload_page)?;
-        }
-        let header = Header { row, payload: place, tag, words: words.len() as u16 };
-        Ok(Encoded { header, keys, key_bytes: store.geometry.key_bytes, words })
+    /// Stores the payload, and passes on the entries. `recent` is the page of the last payload.
+    pub fn store<P: Pages>(
+        &self,
+        store: &Store<P>,
+        recent: &mut Option<Block>,
+        ranks: &[Rank],
+        mut add: impl FnMut(Entry) -> Result<()>,
+    ) -> Result<()> {
+        let Self { row, is_null, projection: Projection { tag, ref keys, ref payload }, ref words } =
+            *self;
+        let payload =
+            if is_null { Place::NULL } else { store.write_payload(row, payload, recent)? };
+        let header = &Header { row, payload, tag, words: words.len() as u16 };
+        keys.chunks_exact(store.geometry.key_bytes)
+            .try_for_each(|key| add(Entry { header, key, words, ranks }))
     }
 }

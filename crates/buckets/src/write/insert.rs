@@ -1,36 +1,39 @@
 //! Adding a row to a live index, and splitting a bucket that is full.
 
 use super::encode::Encoder;
+use super::regroup::regroup;
 use super::routes::Routes;
 use crate::error::Result;
-use crate::page::Pages;
+use crate::page::{Block, Pages};
 use crate::row::RowId;
 use crate::scheme::{Class, Index};
 use crate::store::{Bucket, Downlink, Entry, OwnedBucket, Rank};
 
 /// What one process remembers between its inserts into one index. Any of it may be out of
 /// date, but it must not be taken to a copy of the index, which can come to have other centroids.
-pub struct Writer<C: Class, P> {
+pub struct Writer<C: Class> {
     nonce: u64,
-    encoder: Encoder<C, P>,
+    encoder: Option<Encoder<C>>,
+    payload_page: Option<Block>,
     routes: Option<Routes>,
     route_bytes: usize,
 }
 
-impl<C: Class, P: Pages> Default for Writer<C, P> {
+impl<C: Class> Default for Writer<C> {
     fn default() -> Self {
-        Self { nonce: 0, encoder: Encoder::new(), routes: None, route_bytes: 0 }
+        Self { nonce: 0, encoder: None, payload_page: None, routes: None, route_bytes: 0 }
     }
 }
 
-impl<C: Class, P: Pages> Writer<C, P> {
+impl<C: Class> Writer<C> {
     /// About the memory that it takes.
     pub fn bytes(&self) -> usize {
-        self.encoder.coder.as_ref().map_or(0, |coder| coder.bytes()) + self.route_bytes
+        let coder = self.encoder.as_ref().and_then(|encoder| encoder.coder.as_ref());
+        coder.map_or(0, |coder| coder.bytes()) + self.route_bytes
     }
 
     /// Adds a row's entries one by one. If that is cut short, the row is dead and VACUUM removes them.
-    pub fn insert(
+    pub fn insert<P: Pages>(
         &mut self,
         index: &Index<C, P>,
         row: RowId,
@@ -41,11 +44,18 @@ impl<C: Class, P: Pages> Writer<C, P> {
         if self.nonce != index.store.meta.nonce {
             *self = Self { nonce: index.store.meta.nonce, ..Self::default() };
         }
-        let encoded = self.encoder.encode(index, (row, value), 0)?;
-        encoded.entries(ranks).try_for_each(|entry| self.add(index, entry))
+        let encoder = match &mut self.encoder {
+            Some(encoder) => encoder,
+            None => self.encoder.insert(Encoder::new(index)?),
+        };
+        let (encoded, mut recent) =
+            (encoder.encode(&mut &index.store, row, value)?, self.payload_page);
+        encoded.store(&index.store, &mut recent, ranks, |entry| self.add(index, entry))?;
+        self.payload_page = recent;
+        Ok(())
     }
 
-    fn add(&mut self, index: &Index<C, P>, entry: Entry) -> Result<()> {
+    fn add<P: Pages>(&mut self, index: &Index<C, P>, entry: Entry) -> Result<()> {
         let Index { store, scheme } = index;
         // A full bucket, and the directory page that had room for its sibling.
         let mut roomy = None;
@@ -60,7 +70,9 @@ impl<C: Class, P: Pages> Writer<C, P> {
             }
             let Some((_, block)) = roomy.take().filter(|&(full, _)| full == bucket) else {
                 drop(owned);
-                roomy = Some((bucket, store.page_with_vacancy(bucket.slot.block)?));
+                let routes = self.routes.as_mut().expect("the bucket was found by them");
+                regroup(index, bucket.slot.block, |old, new| routes.follow(old, new))?;
+                roomy = Some((bucket, store.page_with_room(bucket.slot.block, 1)?));
                 continue;
             };
             let mut entries = owned.entries();
@@ -82,7 +94,7 @@ impl<C: Class, P: Pages> Writer<C, P> {
     }
 
     /// A bucket for an entry, with its number among the routes.
-    fn take_bucket<'a>(
+    fn take_bucket<'a, P: Pages>(
         &mut self,
         index: &'a Index<C, P>,
         entry: Entry,

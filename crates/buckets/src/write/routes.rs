@@ -53,6 +53,11 @@ impl Routes {
         }
     }
 
+    /// Notes that a bucket's entries are now those of another.
+    pub fn follow(&mut self, old: Bucket, new: Bucket) {
+        self.buckets.iter_mut().filter(|bucket| **bucket == old).for_each(|bucket| *bucket = new);
+    }
+
     /// Takes up the heir of a bucket that is gone. Returns false if it is time to read them all.
     pub fn mend<P: Pages>(&mut self, store: &Store<P>, number: usize) -> Result<bool> {
         self.stale += 1;

@@ -4,9 +4,14 @@ use std::io::{Read, Seek, Write};
 
 use bytemuck::{Zeroable, bytes_of, bytes_of_mut, cast_slice, cast_slice_mut};
 
-use crate::store::{Entry, Geometry, Header, Rank, Word};
+use crate::store::{Entries, Entry, Geometry, Header, Rank, Word};
 
 const INFALLIBLE: &str = "a temporary file unwinds on failure";
+
+/// The memory that entries take. A growing vector, or they and a sample, may be twice their size.
+pub fn weight(entries: usize, bytes: usize) -> usize {
+    2 * (bytes + Entries::OVERHEAD * entries)
+}
 
 pub struct Spill<F> {
     file: F,

@@ -16,8 +16,11 @@ use std::cell::{Cell, RefCell};
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use buckets::scheme::Frontier;
 use buckets::scheme::{Form, NodeMatrix};
+use buckets::store::Region;
 use buckets::{Error, Index, Pages};
+use bytemuck::bytes_of;
 use ndarray::Array2;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
@@ -318,6 +321,76 @@ fn a_build_gives_the_same_answers_however_little_memory_it_has() {
             (0..8).for_each(|_| session.search());
             session.assert_nothing_has_leaked();
         }
+    }
+}
+
+#[test]
+fn a_build_writes_the_same_pages_with_threads_as_without() {
+    fn compare<D: Data>(data: D, rows: usize, memory: usize) {
+        let [alone, threaded] = [false, true].map(|is_threaded| {
+            let server = Server::build_with(memory, is_threaded, data, rows, 0).0;
+            server.storage.state().pages.clone()
+        });
+        assert_eq!(alone.len(), threaded.len());
+        assert!(
+            alone.iter().zip(&threaded).all(|(a, b)| bytes_of(&**a) == bytes_of(&**b)),
+            "{data:?}"
+        );
+    }
+    compare(Matrices::clustered(16), 8000, usize::MAX);
+    compare(Matrices::clustered(256), 3000, 3_000_000);
+    compare(Matrices::clustered(8).fourier(Form::Learned), 6000, usize::MAX);
+    compare(graphs::Graphs, 4000, usize::MAX);
+    compare(Strings, 1000, usize::MAX);
+}
+
+/// Every bucket is split, and moves to another directory page, after the scan has read the covers.
+#[test]
+fn a_scan_misses_nothing_when_rows_leave_a_page_that_it_has_not_opened() {
+    let base = Server::build(Strings, 0, 0);
+    let string = |length: usize| Some(vec![1; length].into());
+    let mut session = base.connect(0, &alone);
+    (0..600).for_each(|step| session.insert_value(string(step), Event::Committed));
+    assert!(session.shape().directory_pages > 3);
+    for stop in (0..400).step_by(7) {
+        let state = base.storage.state().clone();
+        let (server, steps) = (Server::new(base.data, state, base.table().clone()), Cell::new(0));
+        let interrupt = |_| {
+            if server.storage.state().locked.is_empty() && steps.replace(steps.get() + 1) == stop {
+                // The nearest buckets are spared, or finding one gone would send the scan round again.
+                let mut other = server.connect(1, &alone);
+                (0..400).for_each(|step| {
+                    other.insert_value(string(450 + step % 150), Event::Committed)
+                });
+            }
+        };
+        let request = Request { order: Some(Vec::new()), ..Request::EVERY_ROW };
+        server.connect(2, &interrupt).search_for(request, usize::MAX);
+    }
+}
+
+#[test]
+fn a_search_opens_few_directory_pages_whether_the_index_was_built_or_grown() {
+    for built in [3000, 0] {
+        let server = Server::build(Strings, built, 0);
+        let mut session = server.connect(1, &alone);
+        session.insert(3000 - built);
+        let (store, mut buckets, mut seen) = (&session.index.store, 0, 0);
+        store.read_directory(|_| buckets += 1).unwrap();
+        // Strings of 100 to 115 bytes are a quarter of them all.
+        let mut rank = |region: &Region<&[u8]>| {
+            let [low, high, _]: [u32; 3] = bytemuck::cast(region.header);
+            seen += 1;
+            (if (low..=high).contains(&107) { 0.0 } else { f64::INFINITY }, ())
+        };
+        let mut frontier = Frontier::new(store, true, &mut rank).unwrap();
+        let mut opened = 0;
+        while frontier.floor().is_finite() {
+            opened += u64::from(frontier.pop(store, &mut rank).unwrap().is_none());
+        }
+        let pages = session.shape().directory_pages;
+        assert!((1..=pages / 5).contains(&opened), "{opened} of {pages} pages");
+        assert!(seen < buckets, "{seen} regions for {buckets} buckets");
     }
 }
 

@@ -1,12 +1,14 @@
 //! A table with its index, and the statements that change them.
 
 use std::io::Cursor;
+use std::rc::Rc;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use buckets::store::Rank;
-use buckets::{Block, Builder, Checker, Index, Shape, Vacuumed, Writer};
+use buckets::{Block, Builder, Checker, Index, Means, Shape, Vacuumed, Writer};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::data::{Data, Value, borrowed};
 use crate::memory::{Memory, Moment, State, Storage, alone};
@@ -19,6 +21,13 @@ pub fn columns(number: usize) -> [u64; 2] {
 
 fn ranks(data: impl Data, number: usize) -> Vec<Rank> {
     columns(number).into_iter().take(data.columns()).map(Rank::new).collect()
+}
+
+fn pool() -> Rc<ThreadPool> {
+    thread_local! {
+        static POOL: Rc<ThreadPool> = Rc::new(ThreadPoolBuilder::new().num_threads(3).build().unwrap());
+    }
+    POOL.with(Rc::clone)
 }
 
 pub struct Server<D: Data> {
@@ -39,6 +48,16 @@ impl<D: Data> Server<D> {
 
     /// The same in `memory` bytes. Also returns how many temporary files that took.
     pub fn build_within(memory: usize, data: D, rows: usize, seed: u64) -> (Self, usize) {
+        Self::build_with(memory, seed.is_multiple_of(2), data, rows, seed)
+    }
+
+    pub fn build_with(
+        memory: usize,
+        is_threaded: bool,
+        data: D,
+        rows: usize,
+        seed: u64,
+    ) -> (Self, usize) {
         let server = Self::new(data, State::default(), Table::new());
         let (mut rng, mut files) = (SmallRng::seed_from_u64(seed), 0);
         let temporary = || {
@@ -51,8 +70,7 @@ impl<D: Data> Server<D> {
             data.recipe(),
             data.columns(),
             rng.random(),
-            memory,
-            temporary,
+            Means { memory, temporary, threads: is_threaded.then_some(pool) },
         )
         .unwrap();
         for _ in 0..rows {
@@ -113,7 +131,7 @@ impl<D: Data> Server<D> {
 pub struct Session<'a, D: Data> {
     pub server: &'a Server<D>,
     pub index: Index<D::Class, Memory<'a>>,
-    pub writer: Writer<D::Class, Memory<'a>>,
+    pub writer: Writer<D::Class>,
     pub rng: SmallRng,
 }
 

@@ -6,18 +6,19 @@
 use std::sync::Arc;
 
 use buckets::scheme::{
-    Answer, Candidate, Cascade, Class, Demand, Partition, Placement, Progress, Projection, Queue,
-    Recipe, Router, Scheme, SchemeOf, Source, Stage,
+    Answer, Candidate, Cascade, Class, Demand, Frontier, Partition, Placement, Progress,
+    Projection, Projector, Recipe, Router, Scheme, SchemeOf, Source, Stage,
 };
-use buckets::store::{
-    Bucket, DirectoryScan, Entries, Entry, Filter, Geometry, Region, Settings, Store,
-};
+use buckets::store::{Entries, Entry, Filter, Geometry, Region, Settings, Store};
 use buckets::{Pages, Result};
 use bytemuck::{cast, pod_read_unaligned};
 use rand::Rng;
 use rand::rngs::SmallRng;
 
 use crate::data::{Data, Value};
+
+/// A directory page has room for three buckets and their cover.
+const REGION_BYTES: usize = 2000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Strings;
@@ -35,6 +36,10 @@ impl Query {
             Some((goal, radius)) if to(goal) > *radius => f64::INFINITY,
             _ => self.order.as_deref().map_or(0.0, to),
         }
+    }
+
+    fn rank(&self, region: &Region<&[u8]>) -> (f64, ()) {
+        (self.bound_lengths(range(region)), ())
     }
 
     fn bound_lengths(&self, (low, high): (u32, u32)) -> f64 {
@@ -57,6 +62,12 @@ fn range<Body>(region: &Region<Body>) -> (u32, u32) {
     (low, high)
 }
 
+fn cover(_: usize, regions: &[Region<&[u8]>]) -> Region {
+    let (low, high) =
+        regions.iter().map(range).fold((u32::MAX, 0), |a, b| (a.0.min(b.0), a.1.max(b.1)));
+    Region { header: cast([low, high, 0]), body: vec![0; REGION_BYTES] }
+}
+
 fn by_length(entries: &Entries, mut members: Vec<u32>) -> Vec<u32> {
     members.sort_by_key(|&at| length(entries.get(at)));
     members
@@ -66,6 +77,10 @@ impl Class for Strings {
     const ID: u32 = 1000;
     type Value = [u8];
     type Query = Query;
+
+    fn bytes(value: &[u8]) -> usize {
+        value.len()
+    }
 
     fn scheme<P: Pages>(_: &Settings) -> std::result::Result<SchemeOf<Self, P>, &'static str> {
         Ok(Box::new(Self))
@@ -78,9 +93,8 @@ impl Recipe<[u8]> for Strings {
     }
 }
 
-impl<P: Pages> Scheme<P> for Strings {
+impl Projector for Strings {
     type Value = [u8];
-    type Query = Query;
 
     fn project(&self, value: Option<&[u8]>) -> Projection {
         let payload = value.unwrap_or_default().to_vec();
@@ -88,6 +102,10 @@ impl<P: Pages> Scheme<P> for Strings {
         keys.resize(self.geometry().key_bytes, 0);
         Projection { keys, payload, ..Projection::default() }
     }
+}
+
+impl<P: Pages> Scheme<P> for Strings {
+    type Query = Query;
 
     fn holds(&self, region: &Region, _: &[u8], value: Option<&[u8]>) -> bool {
         let (low, high) = range(region);
@@ -95,9 +113,8 @@ impl<P: Pages> Scheme<P> for Strings {
     }
 
     fn cascade(&self, store: &Store<P>, query: &Query, _: bool) -> Result<Cascade<P>> {
-        let (directory, waiting) = Default::default();
-        let mut source = Box::new(Lengths { query: query.clone(), directory, waiting });
-        source.discover(store, None)?;
+        let waiting = Frontier::new(store, true, |region: &Region<&[u8]>| query.rank(region))?;
+        let source = Box::new(Lengths { query: query.clone(), waiting });
         let (unit, wants_nulls) = (query.order.as_ref().map(|_| 1.0), query.ball.is_none());
         Ok(Cascade { source, stages: vec![Box::new(query.clone())], unit, wants_nulls })
     }
@@ -110,11 +127,16 @@ impl Placement for Strings {
 
     /// Padded, so that a few hundred rows make buckets of several pages and a long directory.
     fn geometry(&self) -> Geometry {
-        Geometry { key_bytes: 2000, region_bytes: 3000, ..Geometry::default() }
+        Geometry {
+            key_bytes: 2000,
+            region_bytes: REGION_BYTES,
+            cover: Some(cover),
+            ..Geometry::default()
+        }
     }
 
     fn enclose(&self, entries: &Entries) -> Region {
-        let mut region = Region { header: cast([u32::MAX, 0, 0]), body: vec![0; 3000] };
+        let mut region = Region { header: cast([u32::MAX, 0, 0]), body: vec![0; REGION_BYTES] };
         entries.iter().for_each(|entry| _ = self.widen(&mut region, entry));
         region
     }
@@ -167,16 +189,7 @@ impl Router for Nearest {
 
 struct Lengths {
     query: Query,
-    directory: DirectoryScan,
-    waiting: Queue<Bucket>,
-}
-
-impl Lengths {
-    fn discover<P: Pages>(&mut self, store: &Store<P>, gone: Option<Bucket>) -> Result<()> {
-        self.directory.discover(store, gone, |downlink| {
-            self.waiting.push(self.query.bound_lengths(range(&downlink.region)), downlink.bucket);
-        })
-    }
+    waiting: Frontier<()>,
 }
 
 impl<P: Pages> Source<P> for Lengths {
@@ -191,14 +204,15 @@ impl<P: Pages> Source<P> for Lengths {
         _: u64,
         found: &mut dyn FnMut(f64, Candidate),
     ) -> Result<()> {
-        let (_, bucket) = self.waiting.pop().unwrap();
+        let rank = |region: &Region<&[u8]>| self.query.rank(region);
+        let Some((_, (), bucket)) = self.waiting.pop(store, rank)? else { return Ok(()) };
         let count = store.read_bucket(bucket, filter, |_, entries| {
             for entry in entries {
                 let bound = self.query.bound_lengths((length(entry), length(entry)));
                 found(bound, Candidate::new(entry));
             }
         })?;
-        count.map_or_else(|| self.discover(store, Some(bucket)), |_| Ok(()))
+        count.map_or_else(|| self.waiting.discover(store, Some(bucket), rank), |_| Ok(()))
     }
 }
 

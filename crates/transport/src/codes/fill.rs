@@ -4,6 +4,7 @@ use memory::MakeRoom;
 use ndarray::ArrayView2;
 use pulp::{Simd, WithSimd};
 
+use super::priced::Prices;
 use super::table::{LookupTable, Row};
 use super::{MAX_NODES, MAX_VALUE, Residual, record_floats};
 use crate::bytes::BLOCK;
@@ -55,7 +56,8 @@ impl LookupTableBuilder {
         let residuals = Box::new(std::array::from_fn(|code| u32::from(steps(code)) * 0x0101_0101));
 
         let blocks = vec![Vec::new(); count];
-        let table = LookupTable { isa, costs, asked, step, blocks, residuals };
+        let table =
+            LookupTable { isa, costs, asked, step, blocks, residuals, prices: Prices::new(count) };
         let mut builder = Self { table, width, values, offsets };
         builder.add(&vec![0.0; record_floats(width)]);
         Some(builder)

@@ -10,13 +10,15 @@
 
 mod codebook;
 mod fill;
+mod priced;
 mod table;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{Pod, Zeroable, cast};
 
 pub use self::codebook::Codebook;
 pub use self::fill::LookupTableBuilder;
 pub use self::table::LookupTable;
+use crate::bytes::{Block, Bytes};
 
 /// A larger graph has no codes, and a larger query no table.
 pub const MAX_NODES: usize = 127;
@@ -52,6 +54,7 @@ impl Residual {
     const SHIFT: u32 = 21;
     /// The least is 2^-32. The greatest, near 2^32, stands for any distance.
     const LEAST: u32 = (127 - 32) << 2;
+    const UNKNOWN: f32 = f32::from_bits(Self(255).finite_bits());
 
     fn covering(distance: f32) -> Self {
         let above = distance.to_bits().div_ceil(1 << Self::SHIFT);
@@ -61,8 +64,26 @@ impl Residual {
     fn distance(self) -> f32 {
         match self.0 {
             255 => f32::INFINITY,
-            code => f32::from_bits((u32::from(code) + Self::LEAST) << Self::SHIFT),
+            _ => f32::from_bits(self.finite_bits()),
         }
+    }
+
+    /// The bits of the distance, or of [`Self::UNKNOWN`] for the greatest.
+    const fn finite_bits(self) -> u32 {
+        (self.0 as u32 + Self::LEAST) << Self::SHIFT
+    }
+
+    /// The same for the gaps or the excesses of eight [`NodeCode`]s.
+    #[inline(always)]
+    fn of_eight<const EXCESS: bool>(bytes: impl Bytes, nodes: Block) -> [f32; 8] {
+        const { assert!(cfg!(target_endian = "little")) };
+        let at = if EXCESS { 24 } else { 16 };
+        let codes = cast(bytes.lesser(nodes, cast([0xFF_u32 << at; 8])));
+        let placed = match EXCESS {
+            true => bytes.shift_right(codes, [u64::from(24 - Self::SHIFT); 4]),
+            false => bytes.shift_left(codes, [u64::from(Self::SHIFT - 16); 4]),
+        };
+        cast(bytes.wrapping_add(cast(placed), [Self(0).finite_bits(); 8]))
     }
 }
 

@@ -4,6 +4,7 @@
 //! the least that remains for each graph node. Costs are
 //! bytes, a query node in each lane, rounded down.
 
+use super::priced::Prices;
 use super::{MAX_NODES, NodeCode, Residual};
 use crate::bytes::{BLOCK, Block, Bytes, WithBytes};
 use crate::{Costs, Isa, ROUNDING_MARGIN};
@@ -29,6 +30,7 @@ pub struct LookupTable {
     pub(super) blocks: Vec<Vec<Row>>,
     /// Each residual in steps, four times over.
     pub(super) residuals: Box<[u32; 256]>,
+    pub(super) prices: Prices,
 }
 
 impl LookupTable {
@@ -90,6 +92,19 @@ impl LookupTable {
         (least, sum)
     }
 
+    /// The least cost of each lane, block by block.
+    #[inline(always)]
+    pub(super) fn least_costs(&self, bytes: impl Bytes, graph: &[NodeCode]) -> [Block; MAX_BLOCKS] {
+        let mut blocks = [[0; BLOCK]; MAX_BLOCKS];
+        for (number, (block, rows)) in blocks.iter_mut().zip(&self.blocks).enumerate() {
+            (*block, _) = match self.costs.is_containment() {
+                true => self.least::<true>(bytes, number, rows, graph),
+                false => self.least::<false>(bytes, number, rows, graph),
+            };
+        }
+        blocks
+    }
+
     #[inline(always)]
     fn query_minima<const EXCESS: bool>(&self, bytes: impl Bytes, graph: &[NodeCode]) -> u64 {
         let mut total = 0;
@@ -134,14 +149,14 @@ impl LookupTable {
         bytes.least_byte(remainders).into()
     }
 
-    fn safe_step(&self) -> f64 {
+    pub(super) fn safe_step(&self) -> f64 {
         f64::from(self.step) * (1.0 - ROUNDING_MARGIN)
     }
 }
 
 /// 255 in the first `count` lanes, and 0 in the others.
 #[inline(always)]
-fn first_lanes(count: usize) -> Block {
+pub(super) fn first_lanes(count: usize) -> Block {
     const EDGE: [Block; 2] = [[255; BLOCK], [0; BLOCK]];
     *EDGE.as_flattened()[BLOCK - count..].first_chunk().expect("a block is left")
 }

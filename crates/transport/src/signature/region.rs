@@ -3,6 +3,9 @@
 use super::{Layout, Signature};
 use crate::grid::{Rounding, Scale};
 
+/// Just under 1, so that adding it and rounding down is rounding up.
+const UP: f64 = 1.0 - 1e-9;
+
 /// The intersection of a box and an L1 ball, which holds some graphs' unrounded signatures.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Region<Codes = Vec<u8>> {
@@ -40,8 +43,39 @@ impl Layout {
     /// A tight region, centred on their mean, that holds whatever `signatures` were rounded from.
     pub fn enclose<'a>(&self, signatures: impl Iterator<Item = Signature<'a>>) -> Region {
         let signatures: Vec<_> = signatures.collect();
-        let (mut mean, share) = (vec![0.0; self.bytes()], (signatures.len() as f64).recip());
-        for &signature in &signatures {
+        let scales = signatures.iter().map(|signature| signature.rounding.scale);
+        let mut region = self.empty_around(&signatures, scales);
+        for signature in signatures {
+            self.widen(&mut region, signature);
+        }
+        region
+    }
+
+    /// A region that holds whatever these do.
+    pub fn cover(&self, regions: &[Region<&[u8]>]) -> Region {
+        let centres: Vec<_> = regions.iter().map(Region::centre).collect();
+        let mut cover = self.empty_around(&centres, regions.iter().map(|region| region.box_scale));
+        for region in regions {
+            let reach = self.gap_to_centre(&cover, self.decode(region.centre())) + region.radius;
+            cover.radius = cover.radius.max(reach);
+            let ratio = region.box_scale.step() / cover.box_scale.step();
+            for (held, low) in cover.low.iter_mut().zip(self.rescale_codes(region.low, ratio, 0.0))
+            {
+                *held = low.min(*held);
+            }
+            for (held, high) in
+                cover.high.iter_mut().zip(self.rescale_codes(region.high, ratio, UP))
+            {
+                *held = high.max(*held);
+            }
+        }
+        cover
+    }
+
+    /// A region that holds nothing yet, centred on the mean of `points`.
+    fn empty_around(&self, points: &[Signature], scales: impl Iterator<Item = Scale>) -> Region {
+        let (mut mean, share) = (vec![0.0; self.bytes()], (points.len() as f64).recip());
+        for &signature in points {
             mean.iter_mut()
                 .zip(self.decode(signature))
                 .for_each(|(mean, sum)| *mean += share * sum);
@@ -49,23 +83,14 @@ impl Layout {
         let mut centre = vec![0; self.bytes()];
         let centre_scale = self.encode(&mean, &mut centre).scale;
         // Starting on the coarsest scale saves rounding the box outward more than once.
-        let box_scale = signatures.iter().fold(Scale::covering(0.0, 255), |scale, signature| {
-            scale.max(signature.rounding.scale)
-        });
+        let box_scale = scales.fold(Scale::covering(0.0, 255), Scale::max);
         let (low, high) = (vec![255; self.bytes()], vec![0; self.bytes()]);
-
-        let mut region = Region { box_scale, low, high, centre_scale, centre, radius: 0.0 };
-        for signature in signatures {
-            self.widen(&mut region, signature);
-        }
-        region
+        Region { box_scale, low, high, centre_scale, centre, radius: 0.0 }
     }
 
     /// Widens a region, rounding outward, to hold whatever `signature` was rounded from. Returns
     /// false if it already did.
     pub fn widen(&self, region: &mut Region, signature: Signature) -> bool {
-        // Just under 1, so that adding it and rounding down is rounding up.
-        const UP: f64 = 1.0 - 1e-9;
         let (scale, error) = (signature.rounding.scale, f64::from(signature.rounding.error));
         let reach = self.gap_to_centre(region, self.decode(signature)) + error * scale.step();
         let mut widened = reach > region.radius;

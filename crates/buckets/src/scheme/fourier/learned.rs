@@ -16,7 +16,7 @@ use crate::page::{BODY_BYTES, Pages};
 use crate::row::RowId;
 use crate::scheme::matrix::{Goal, Matrix};
 use crate::scheme::traits::Coder;
-use crate::store::{Store, Word};
+use crate::store::{Centroids, Store, Word};
 
 /// Only so many coordinates have tables. By exchangeability, the first are as good as any.
 pub(super) const MOST_TABLES: usize = 128;
@@ -125,8 +125,8 @@ impl Codebook {
     }
 }
 
-impl<P> Coder<P, Matrix> for Codebook {
-    fn encode(&mut self, _: &Store<P>, _: RowId, graph: &Matrix, _: usize) -> Result<Vec<Word>> {
+impl Coder<Matrix> for Codebook {
+    fn encode(&mut self, _: &mut dyn Centroids, _: RowId, graph: &Matrix) -> Result<Vec<Word>> {
         Ok(self.words(graph))
     }
 

@@ -38,7 +38,7 @@ pub use self::sample::Sample;
 use self::source::Tables;
 use super::matrix::{self, Matrix, Query};
 use super::stage::{Cascade, Source};
-use super::traits::{AnyCoder, Partition, Placement, Projection, Router, Scheme};
+use super::traits::{AnyCoder, Partition, Placement, Projection, Projector, Router, Scheme};
 use crate::error::Result;
 use crate::page::Pages;
 use crate::store::{Entries, Entry, Geometry, Region, Settings, Store};
@@ -58,9 +58,8 @@ impl Fourier {
     }
 }
 
-impl<P: Pages> Scheme<P> for Fourier {
+impl Projector for Fourier {
     type Value = Matrix;
-    type Query = Query;
 
     fn project(&self, graph: Option<&Matrix>) -> Projection {
         let keys = match (graph, self.form) {
@@ -75,13 +74,17 @@ impl<P: Pages> Scheme<P> for Fourier {
         };
         Projection { keys, payload: matrix::payload(graph), ..Projection::default() }
     }
+}
+
+impl<P: Pages> Scheme<P> for Fourier {
+    type Query = Query;
 
     fn holds(&self, region: &Region, key: &[u8], _: Option<&Matrix>) -> bool {
         let (low, high) = keys::range(region);
         (low..=high).contains(&Key::read(key))
     }
 
-    fn coder(&self, store: &Store<P>) -> Result<AnyCoder<P, Matrix>> {
+    fn coder(&self, store: &Store<P>) -> Result<AnyCoder<Matrix>> {
         Ok(match self.form {
             Form::Plain => None,
             Form::Learned => Some(Box::new(Codebook::read(store, &self.parameters)?)),
@@ -117,7 +120,7 @@ impl Placement for Fourier {
             most_words: learned::MOST_TABLES / 2,
             region_bytes: 3 * Key::BYTES,
             centroid_bytes: learned::RECORD_BYTES,
-            columns: 0,
+            ..Geometry::default()
         }
     }
 
@@ -159,8 +162,14 @@ impl Placement for Fourier {
     }
 
     /// Keys have an order to cut along. Some room is left, or the first inserts would all split.
-    fn divide(&self, entries: &Entries, members: &[u32], pause: &dyn Fn()) -> Vec<Vec<u32>> {
+    fn divide(
+        &self,
+        entries: &Entries,
+        members: &[u32],
+        most: usize,
+        pause: &dyn Fn(),
+    ) -> Vec<Vec<u32>> {
         let ordered = keys::in_order(entries, members, pause);
-        memory::collect(ordered.chunks(self.geometry().capacity() * 9 / 10).map(memory::copied))
+        memory::collect(ordered.chunks(most * 9 / 10).map(memory::copied))
     }
 }

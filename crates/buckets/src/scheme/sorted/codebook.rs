@@ -11,11 +11,11 @@ use transport::Isa;
 use transport::codes::{self, Codebook, LookupTable, LookupTableBuilder, NodeCode, record_floats};
 
 use crate::error::{Result, ensure};
-use crate::page::{BODY_BYTES, Pages};
+use crate::page::{Block, Pages};
 use crate::row::RowId;
 use crate::scheme::matrix::{Goal, Matrix, Role};
 use crate::scheme::traits::Coder;
-use crate::store::{CentroidCursor, Store, Word};
+use crate::store::{CentroidCursor, Centroids, Store, Word};
 
 /// The centroids gained each time that the index doubles, from the size of so many nodes. Every
 /// search compares its query with them all.
@@ -52,6 +52,8 @@ pub fn lookup_table<P: Pages>(store: &Store<P>, goal: &Goal) -> Result<Option<Lo
 pub struct NodeCoder {
     codebook: Codebook,
     cursor: CentroidCursor,
+    /// What a row takes in the index, beyond what its nodes do.
+    row_bytes: usize,
     /// The graphs encoded here, and their nodes.
     graphs: usize,
     nodes: usize,
@@ -63,20 +65,12 @@ pub struct NodeCoder {
 
 impl NodeCoder {
     pub fn read<P: Pages>(store: &Store<P>) -> Result<Self> {
-        let (codebook, cursor) =
-            (Codebook::new(Isa::default(), store.width()), store.first_centroid());
-        let mut coder = Self { codebook, cursor, graphs: 0, nodes: 0, allowed: 0, usual_gap: 0.0 };
-        coder.catch_up(store).map(|()| coder)
-    }
-
-    fn catch_up<P: Pages>(&mut self, store: &Store<P>) -> Result<()> {
-        store.read_centroids(&mut self.cursor, |block, records| {
-            for record in cast_slice(records).chunks_exact(record_floats(store.width())) {
-                ensure(Codebook::is_sound(record), block, "a centroid does not have its sums")?;
-                self.codebook.add(record);
-            }
-            Ok(true)
-        })
+        let (width, mut cursor) = (store.width(), store.first_centroid());
+        let mut codebook = Codebook::new(Isa::default(), width);
+        store.read_centroids(&mut cursor, take_up(&mut codebook, width))?;
+        // A row also has the header of its payload.
+        let row_bytes = store.geometry.entry_bytes(0) + 14;
+        Ok(Self { codebook, cursor, row_bytes, graphs: 0, nodes: 0, allowed: 0, usual_gap: 0.0 })
     }
 
     fn is_drawn(&mut self, code: NodeCode, vacancies: usize, seed: (RowId, usize)) -> bool {
@@ -87,20 +81,31 @@ impl NodeCoder {
     }
 }
 
+/// What adds stored centroids to a codebook.
+fn take_up(codebook: &mut Codebook, width: usize) -> impl FnMut(Block, &[u8]) -> Result<bool> {
+    move |block, records| {
+        for record in cast_slice(records).chunks_exact(record_floats(width)) {
+            ensure(Codebook::is_sound(record), block, "a centroid does not have its sums")?;
+            codebook.add(record);
+        }
+        Ok(true)
+    }
+}
+
 /// The nodes of a graph that get codes: all of them, or none if it has too many.
 fn coded_nodes(graph: &Matrix) -> impl ExactSizeIterator<Item = &[f32]> {
     let values = graph.as_slice().expect("a matrix is stored row by row");
     (if graph.nrows() <= codes::MAX_NODES { values } else { &[] }).chunks_exact(graph.ncols())
 }
 
-impl<P: Pages> Coder<P, Matrix> for NodeCoder {
+impl Coder<Matrix> for NodeCoder {
     fn encode(
         &mut self,
-        store: &Store<P>,
+        centroids: &mut dyn Centroids,
         row: RowId,
         graph: &Matrix,
-        unwritten: usize,
     ) -> Result<Vec<Word>> {
+        let width = graph.ncols();
         let mut words = Vec::with_capacity(coded_nodes(graph).len());
         if coded_nodes(graph).len() == 0 {
             return Ok(words);
@@ -108,10 +113,9 @@ impl<P: Pages> Coder<P, Matrix> for NodeCoder {
         (self.graphs, self.nodes) = (self.graphs + 1, self.nodes + graph.nrows());
         if self.graphs % 16 == 1 {
             // A node takes a byte for each value in its payload, its code, and a share of the rest.
-            let share = (store.geometry.entry_bytes(0) + 14) * self.graphs / self.nodes;
-            let bytes = store.pages.count() as usize * BODY_BYTES + unwritten;
-            let nodes = bytes / (store.width() + size_of::<NodeCode>() + share);
-            self.allowed = allowed_centroids(nodes, store.width());
+            let each = width + size_of::<NodeCode>() + self.row_bytes * self.graphs / self.nodes;
+            let nodes = centroids.index_bytes().map_or(self.nodes, |bytes| bytes / each);
+            self.allowed = allowed_centroids(nodes, width);
         }
         for (number, node) in coded_nodes(graph).enumerate() {
             let mut code = self.codebook.encode(node);
@@ -120,8 +124,11 @@ impl<P: Pages> Coder<P, Matrix> for NodeCoder {
                 && self.is_drawn(code, vacancies, (row, number))
                 && let Some(record) = codes::record(node)
             {
-                store.add_centroid(self.cursor, cast_slice(&record))?;
-                self.catch_up(store)?;
+                centroids.add(
+                    &mut self.cursor,
+                    cast_slice(&record),
+                    &mut take_up(&mut self.codebook, width),
+                )?;
                 code = self.codebook.encode(node);
             }
             words.push(cast(code));

@@ -13,11 +13,13 @@ use transport::signature::Layout;
 use self::cluster::{Centres, Means};
 use self::codebook::NodeCoder;
 use self::source::Buckets;
-use self::stored::{pack, signature, unpack};
+use self::stored::{cover, pack, signature, unpack};
 use super::matrix::{self, Matrix, Query};
 use super::nearest::Nearest;
 use super::stage::Cascade;
-use super::traits::{AnyCoder, Partition, Placement, Projection, Recipe, Router, Scheme};
+use super::traits::{
+    AnyCoder, Partition, Placement, Projection, Projector, Recipe, Router, Scheme,
+};
 use crate::error::Result;
 use crate::page::Pages;
 use crate::store::{Entries, Entry, Geometry, Region, Settings, Store};
@@ -53,21 +55,24 @@ impl Recipe<Matrix> for Sorted {
     }
 }
 
-impl<P: Pages> Scheme<P> for Sorted {
+impl Projector for Sorted {
     type Value = Matrix;
-    type Query = Query;
 
     fn project(&self, graph: Option<&Matrix>) -> Projection {
         let mut keys = vec![0; self.layout.bytes()];
         let tag = bytemuck::cast(self.layout.encode(&self.sums(graph), &mut keys));
         Projection { tag, keys, payload: matrix::payload(graph) }
     }
+}
+
+impl<P: Pages> Scheme<P> for Sorted {
+    type Query = Query;
 
     fn holds(&self, region: &Region, _: &[u8], graph: Option<&Matrix>) -> bool {
         self.layout.holds(&unpack(region).to_owned(), &self.sums(graph))
     }
 
-    fn coder(&self, store: &Store<P>) -> Result<AnyCoder<P, Matrix>> {
+    fn coder(&self, store: &Store<P>) -> Result<AnyCoder<Matrix>> {
         self.has_codes().then(|| Ok(Box::new(NodeCoder::read(store)?) as _)).transpose()
     }
 
@@ -93,7 +98,8 @@ impl Placement for Sorted {
             true => (codes::MAX_NODES, 4 * record_floats(self.width)),
             false => (0, 0),
         };
-        Geometry { key_bytes, most_words, region_bytes: 3 * key_bytes, centroid_bytes, columns: 0 }
+        let (region_bytes, cover) = (3 * key_bytes, Some(cover as _));
+        Geometry { key_bytes, most_words, region_bytes, centroid_bytes, cover, columns: 0 }
     }
 
     fn enclose(&self, entries: &Entries) -> Region {

@@ -13,10 +13,10 @@ use super::levels::Levels;
 use super::stored::{signature, unpack};
 use crate::error::Result;
 use crate::page::{Pages, Place};
-use crate::scheme::matrix::{BATCH, Goal, Query};
-use crate::scheme::queue::Queue;
+use crate::scheme::frontier::{Frontier, Rank};
+use crate::scheme::matrix::{BATCH, Goal, Query, Role};
 use crate::scheme::stage::{Candidate, Source};
-use crate::store::{Bucket, DirectoryScan, Entry, Filter, Store};
+use crate::store::{Entry, Filter, Region, Store};
 
 /// The threshold is at the bound of this many queued rows, and more as the search goes on.
 const ROWS_AHEAD: u64 = 160;
@@ -31,7 +31,6 @@ const QUEUED_PER_CANDIDATE: u64 = 3;
 struct Waiting {
     /// The bits of the distance to its centre, which orders buckets of equal bounds.
     to_centre: u64,
-    bucket: Bucket,
     /// The bits of the threshold up to which its rows have been queued.
     done: Option<u64>,
 }
@@ -40,9 +39,8 @@ pub struct Buckets {
     /// One for each of the `tables`.
     signatures: Vec<SignatureQuery>,
     tables: Tables,
-    directory: DirectoryScan,
     /// The buckets not yet read to their end, and the rows read and not yet passed on.
-    buckets: Queue<Waiting>,
+    buckets: Frontier<Waiting>,
     rows: Levels<Candidate>,
     entries_read: u64,
 }
@@ -58,23 +56,9 @@ impl Buckets {
             store.pages.pause();
             SignatureQuery::new(Isa::default(), layout, layout.sums(goal.query.view()), goal.costs)
         };
-        let signatures = memory::collect(query.goals().map(prepare));
-        let (directory, buckets, rows) = Default::default();
-        let mut source = Self { signatures, tables, directory, buckets, rows, entries_read: 0 };
-        source.discover(store, None).map(|()| source)
-    }
-
-    fn discover<P: Pages>(&mut self, store: &Store<P>, gone: Option<Bucket>) -> Result<()> {
-        self.directory.discover(store, gone, |downlink| {
-            let (region, mut bound, mut to_centre) = (unpack(&downlink.region), 0.0, 0.0);
-            for (query, (_, role)) in self.signatures.iter_mut().zip(&*self.tables).rev() {
-                let found;
-                (found, to_centre) = query.bound_region(&region);
-                bound = role.raise(bound, found);
-            }
-            let (to_centre, bucket) = (to_centre.to_bits(), downlink.bucket);
-            self.buckets.push(bound, Waiting { to_centre, bucket, done: None });
-        })
+        let mut signatures = memory::collect(query.goals().map(prepare));
+        let buckets = Frontier::new(store, true, rank(&mut signatures, &tables))?;
+        Ok(Self { signatures, tables, buckets, rows: Levels::default(), entries_read: 0 })
     }
 
     fn bucket_floor(&self, allowed: u64) -> f64 {
@@ -90,17 +74,15 @@ impl Buckets {
         wanted: u64,
         found: &mut dyn FnMut(f64, Candidate),
     ) -> Result<()> {
-        let (floor, waiting) = self.buckets.pop().expect("a bucket is waiting");
-        if let Some(next) = self.buckets.peek() {
-            store.prefetch_bucket(next.bucket);
-        }
+        let first = self.buckets.pop(store, rank(&mut self.signatures, &self.tables))?;
+        let Some((floor, waiting, bucket)) = first else { return Ok(()) };
         let ahead = ROWS_AHEAD.max(wanted) + AHEAD_PER_TAKEN * self.rows.taken();
         let threshold = self.rows.ceiling_of_first(ahead).max(floor * 1.1).min(f64::MAX);
         let mut cut = Cut { threshold, beyond: f64::INFINITY };
         let done = waiting.done.map_or(f64::NEG_INFINITY, f64::from_bits);
 
-        let entries = store.read_bucket(waiting.bucket, filter, |_, entries| {
-            for (bound, entry) in cut.near(&mut self.signatures, &self.tables, entries) {
+        let entries = store.read_bucket(bucket, filter, |_, entries| {
+            for (bound, entry) in cut.near(&mut self.signatures, &mut self.tables, entries) {
                 let candidate = Candidate::new(entry);
                 if bound > done && candidate.payload == Place::NULL {
                     found(0.0, candidate);
@@ -109,13 +91,35 @@ impl Buckets {
                 }
             }
         })?;
-        let Some(entries) = entries else { return self.discover(store, Some(waiting.bucket)) };
+        let Some(entries) = entries else {
+            return self.buckets.discover(
+                store,
+                Some(bucket),
+                rank(&mut self.signatures, &self.tables),
+            );
+        };
         if waiting.done.is_none() {
             self.entries_read += entries;
             store.count_bucket(entries);
         }
-        self.buckets.push(cut.beyond, Waiting { done: Some(threshold.to_bits()), ..waiting });
+        self.buckets.push(
+            cut.beyond,
+            Waiting { done: Some(threshold.to_bits()), ..waiting },
+            bucket,
+        );
         Ok(())
+    }
+}
+
+fn rank(signatures: &mut [SignatureQuery], tables: &Tables) -> impl Rank<Waiting> {
+    move |region: &Region<&[u8]>| {
+        let (region, mut bound, mut to_centre) = (unpack(region), 0.0, 0.0);
+        for (query, (_, role)) in signatures.iter_mut().zip(&**tables).rev() {
+            let found;
+            (found, to_centre) = query.bound_region(&region);
+            bound = role.raise(bound, found);
+        }
+        (bound, Waiting { to_centre: to_centre.to_bits(), done: None })
     }
 }
 
@@ -155,27 +159,40 @@ impl Cut {
     fn near<'a>(
         &mut self,
         signatures: &mut [SignatureQuery],
-        tables: &Tables,
+        tables: &mut Tables,
         entries: impl Iterator<Item = Entry<'a>>,
     ) -> Vec<(f64, Entry<'a>)> {
         let mut near = Vec::with_capacity(16);
         // Forgetting the ranks leaves the loop two more registers.
         let entries = entries.map(|entry| Entry { ranks: &[], ..entry });
-        match tables.first() {
-            Some((Some(table), role)) => table.bound_quickly(
-                entries.map(|entry| (entry, cast_slice(entry.words))),
-                #[inline(always)]
-                |entry, found| {
-                    let bound = role.raise(0.0, found);
-                    if self.admits(bound) {
-                        near.push((bound, entry));
-                    }
-                },
-            ),
+        match tables.first_mut() {
+            Some((Some(table), role)) => {
+                let limit = match *role {
+                    Role::Order => self.threshold,
+                    Role::Ball { unit, radius } => radius / unit * (1.0 + 1e-12),
+                };
+                let graphs = entries.map(|entry| (entry, cast_slice(entry.words)));
+                let beyond = table.sift(
+                    graphs,
+                    limit,
+                    #[inline(always)]
+                    |entry, found| near.push((role.raise(0.0, found), entry)),
+                );
+                if let Role::Order = role {
+                    self.beyond = self.beyond.min(beyond);
+                }
+            }
             _ => near.extend(entries.map(|entry| (0.0, entry))),
         }
         for (query, (table, role)) in signatures.iter_mut().zip(&**tables) {
             let raise = |bound: &mut f64, found| *bound = role.raise(*bound, found);
+            if let Some(table) = table {
+                table.bound_quickly(
+                    near.iter_mut().map(|(bound, e)| (bound, cast_slice(e.words))),
+                    raise,
+                );
+                near.retain(|&(bound, _)| self.admits(bound));
+            }
             query.bound_signatures(near.iter_mut().map(|(bound, e)| (bound, signature(*e))), raise);
             near.retain(|&(bound, _)| self.admits(bound));
             if let Some(table) = table {

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable, cast};
 use transport::Scale;
-use transport::signature::{self, Signature};
+use transport::signature::{self, Layout, Signature};
 
 use crate::store::{Entry, Region};
 
@@ -26,6 +26,10 @@ pub fn unpack(region: &Region<impl AsRef<[u8]>>) -> signature::Region<&[u8]> {
     let (centre, sides) = body.split_at(body.len() / 3);
     let (low, high) = sides.split_at(centre.len());
     signature::Region { box_scale, low, high, centre_scale, centre, radius }
+}
+
+pub fn cover(width: usize, regions: &[Region<&[u8]>]) -> Region {
+    pack(Layout::new(width).cover(&Vec::from_iter(regions.iter().map(unpack))))
 }
 
 pub fn pack(region: signature::Region) -> Region {

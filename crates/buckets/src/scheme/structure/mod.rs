@@ -11,8 +11,8 @@ mod screen;
 mod source;
 mod verify;
 
-use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::{Mutex, PoisonError};
 
 use labelgraph::{Graph, stored};
 use matching::Features;
@@ -25,7 +25,9 @@ use self::source::Buckets;
 use self::verify::Verify;
 use super::nearest::Nearest;
 use super::stage::Cascade;
-use super::traits::{Class, Partition, Placement, Projection, Recipe, Router, Scheme, SchemeOf};
+use super::traits::{
+    Class, Partition, Placement, Projection, Projector, Recipe, Router, Scheme, SchemeOf,
+};
 use crate::error::Result;
 use crate::page::Pages;
 use crate::store::{Entries, Entry, Geometry, Region, Settings, Store};
@@ -36,6 +38,11 @@ impl Class for LabelGraph {
     const ID: u32 = 2;
     type Value = Graph;
     type Query = Rc<Query>;
+
+    fn bytes(graph: &Graph) -> usize {
+        16 * (graph.nodes().len() + graph.edges().len())
+            + graph.labels().map(|label| label.len() + 24).sum::<usize>()
+    }
 
     fn scheme<P: Pages>(
         settings: &Settings,
@@ -53,21 +60,37 @@ impl Recipe<Graph> for LabelGraph {
     }
 }
 
+/// It keeps a workspace for each thread that has needed one at once.
 #[derive(Default)]
-struct Structure(RefCell<Features>);
+struct Structure(Mutex<Vec<Features>>);
 
-impl<P: Pages> Scheme<P> for Structure {
+impl Structure {
+    fn with_features<T>(&self, work: impl FnOnce(&mut Features) -> T) -> T {
+        let idle = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut features = idle().pop().unwrap_or_default();
+        let result = work(&mut features);
+        idle().push(features);
+        result
+    }
+}
+
+impl Projector for Structure {
     type Value = Graph;
-    type Query = Rc<Query>;
 
     /// NULL has the key of a graph with no nodes.
     fn project(&self, graph: Option<&Graph>) -> Projection {
         Projection {
-            keys: region::key(graph.unwrap_or(&Graph::default()), &mut self.0.borrow_mut()),
+            keys: self.with_features(|features| {
+                region::key(graph.unwrap_or(&Graph::default()), features)
+            }),
             payload: graph.map(stored::write).unwrap_or_default(),
             ..Projection::default()
         }
     }
+}
+
+impl<P: Pages> Scheme<P> for Structure {
+    type Query = Rc<Query>;
 
     fn holds(&self, region: &Region, key: &[u8], _: Option<&Graph>) -> bool {
         !Summary::of_region(region).widen(&Summary::of_key(key))
@@ -75,7 +98,8 @@ impl<P: Pages> Scheme<P> for Structure {
 
     fn cascade(&self, store: &Store<P>, query: &Rc<Query>, is_exact: bool) -> Result<Cascade<P>> {
         let pause = &|| store.pages.pause();
-        let screen = Screen::new(query.clone(), is_exact, &mut self.0.borrow_mut(), pause);
+        let screen =
+            self.with_features(|features| Screen::new(query.clone(), is_exact, features, pause));
         Ok(Cascade {
             source: Box::new(Buckets::new(store, screen)?),
             stages: vec![Box::new(Verify::new(query.clone()))],
@@ -91,7 +115,12 @@ impl Placement for Structure {
     }
 
     fn geometry(&self) -> Geometry {
-        Geometry { key_bytes: KEY_BYTES, region_bytes: REGION_BYTES, ..Geometry::default() }
+        Geometry {
+            key_bytes: KEY_BYTES,
+            region_bytes: REGION_BYTES,
+            cover: Some(region::cover),
+            ..Geometry::default()
+        }
     }
 
     fn enclose(&self, entries: &Entries) -> Region {

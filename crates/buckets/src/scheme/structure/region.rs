@@ -35,6 +35,13 @@ pub fn centre(region: &Region<impl AsRef<[u8]>>) -> Signature {
     pod_read_unaligned(&region.body.as_ref()[CENTRE..])
 }
 
+/// A cover has no use for a centre.
+pub fn cover(_: usize, regions: &[Region<&[u8]>]) -> Region {
+    let mut summary = Summary::NOTHING;
+    regions.iter().for_each(|region| _ = summary.widen(&Summary::of_region(region)));
+    summary.to_region(&Signature::EMPTY)
+}
+
 impl Summary {
     pub const NOTHING: Self = Self { bits: Signature::EMPTY, spread: Spread::NOTHING };
 

@@ -6,35 +6,30 @@ use super::region::{Summary, centre};
 use super::screen::Screen;
 use crate::error::Result;
 use crate::page::Pages;
-use crate::scheme::queue::Queue;
+use crate::scheme::frontier::{Frontier, Rank};
 use crate::scheme::stage::{Candidate, Source};
-use crate::store::{Bucket, DirectoryScan, Filter, OnPage, Store};
+use crate::store::{Filter, OnPage, Region, Store};
 
 /// The entries that each candidate of an approximate search is chosen from.
 const ENTRIES_PER_CANDIDATE: u64 = 2048;
 
 pub struct Buckets {
     screen: Screen,
-    directory: DirectoryScan,
-    waiting: Queue<Bucket>,
+    waiting: Frontier<()>,
     entries_read: u64,
 }
 
 impl Buckets {
     pub fn new<P: Pages>(store: &Store<P>, screen: Screen) -> Result<Self> {
-        let (directory, waiting) = Default::default();
-        let mut source = Self { screen, directory, waiting, entries_read: 0 };
-        source.discover(store, None).map(|()| source)
+        let waiting = Frontier::new(store, !screen.is_approximate(), rank(&screen))?;
+        Ok(Self { screen, waiting, entries_read: 0 })
     }
+}
 
-    fn discover<P: Pages>(&mut self, store: &Store<P>, gone: Option<Bucket>) -> Result<()> {
-        self.directory.discover(store, gone, |downlink| {
-            let graphs = Summary::of_region(&downlink.region);
-            if self.screen.admits_some(&graphs) {
-                let priority = self.screen.priority(&graphs, &centre(&downlink.region));
-                self.waiting.push(priority, downlink.bucket);
-            }
-        })
+fn rank(screen: &Screen) -> impl Rank<()> {
+    |region: &Region<&[u8]>| match Summary::of_region(region) {
+        graphs if screen.admits_some(&graphs) => (screen.priority(&graphs, &centre(region)), ()),
+        _ => (f64::INFINITY, ()),
     }
 }
 
@@ -55,15 +50,14 @@ impl<P: Pages> Source<P> for Buckets {
         _: u64,
         found: &mut dyn FnMut(f64, Candidate),
     ) -> Result<()> {
-        let ((_, bucket), screen) =
-            (self.waiting.pop().expect("a bucket is waiting"), &self.screen);
-        if let Some(&next) = self.waiting.peek() {
-            store.prefetch_bucket(next);
-        }
+        let screen = &self.screen;
+        let Some((_, (), bucket)) = self.waiting.pop(store, rank(screen))? else { return Ok(()) };
         let entries = store.read_bucket(bucket, filter, |_, entries| {
             Arch::new().dispatch(Sift { screen, entries, found });
         })?;
-        let Some(entries) = entries else { return self.discover(store, Some(bucket)) };
+        let Some(entries) = entries else {
+            return self.waiting.discover(store, Some(bucket), rank(screen));
+        };
         self.entries_read += entries;
         store.count_bucket(entries);
         Ok(())
