@@ -727,6 +727,284 @@ COMMENT ON AGGREGATE nsa_agg(numeric[], numeric[], float8) IS 'NSA of a group of
 COMMENT ON AGGREGATE nsa_agg(numeric[], numeric[], float8, boolean) IS 'NSA of a group of rows';
 
 --
+-- More measures of two embedding spaces
+--
+
+CREATE FUNCTION procrustes(x nodematrix, y nodematrix) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+COMMENT ON FUNCTION procrustes(nodematrix, nodematrix)
+    IS 'the orthogonal Procrustes distance between centred spaces of norm 1; 0 is alike';
+
+CREATE FUNCTION svcca(x nodematrix, y nodematrix, variance float8 = 0.99) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+COMMENT ON FUNCTION svcca(nodematrix, nodematrix, float8)
+    IS 'the mean canonical correlation between the main components; 1 is alike';
+
+CREATE FUNCTION rsa(x nodematrix, y nodematrix, metric text = 'correlation') RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+COMMENT ON FUNCTION rsa(nodematrix, nodematrix, text)
+    IS 'representational similarity: the rank correlation of all distances; 1 is alike';
+
+CREATE FUNCTION distance_correlation(x nodematrix, y nodematrix) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+COMMENT ON FUNCTION distance_correlation(nodematrix, nodematrix)
+    IS 'distance correlation; 1 is alike';
+
+CREATE FUNCTION knn_overlap(
+    x nodematrix, y nodematrix, neighbors integer = 10, metric text = 'euclidean'
+) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+COMMENT ON FUNCTION knn_overlap(nodematrix, nodematrix, integer, text)
+    IS 'the share of nearest neighbours that two spaces have in common; 1 is alike';
+
+CREATE FUNCTION knn_overlap_pointwise(
+    x nodematrix, y nodematrix, neighbors integer = 10, metric text = 'euclidean'
+) RETURNS TABLE (node integer, overlap float8)
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+COMMENT ON FUNCTION knn_overlap_pointwise(nodematrix, nodematrix, integer, text)
+    IS 'the share of each row''s nearest neighbours that two spaces have in common';
+
+-- Any measure, by name. A function of tables has the C symbol of its twin on matrices, which looks
+-- at the type of its first argument. It is not strict because NULL stands for "as on side a".
+
+CREATE FUNCTION compare_measures(
+  
+) RETURNS TABLE (
+    measure text, lowest float8, highest float8, alike text, options jsonb
+)
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE ROWS 12;
+
+COMMENT ON FUNCTION compare_measures()
+    IS 'every measure, with its range, its direction and its default options';
+
+CREATE FUNCTION compare_spaces(
+    x nodematrix, y nodematrix, measure text = 'nsa', options jsonb = '{}'
+) RETURNS float8
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+COMMENT ON FUNCTION compare_spaces(nodematrix, nodematrix, text, jsonb)
+    IS 'any measure of two embeddings of the same items';
+
+CREATE FUNCTION compare_tables(
+    a regclass, b regclass, measure text = 'nsa', options jsonb = '{}', key text = 'id',
+    embedding text = 'embedding', key_b text = NULL, embedding_b text = NULL,
+    unmatched text = 'error'
+) RETURNS float8
+    AS 'MODULE_PATHNAME', 'compare_spaces' LANGUAGE C STABLE COST 1000000;
+
+COMMENT ON FUNCTION compare_tables(regclass, regclass, text, jsonb, text, text, text, text, text)
+    IS 'compare_spaces of two tables, joined by key';
+
+CREATE FUNCTION compare_pointwise(
+    x nodematrix, y nodematrix, measure text = 'nsa', options jsonb = '{}'
+) RETURNS TABLE (node integer, value float8)
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+COMMENT ON FUNCTION compare_pointwise(nodematrix, nodematrix, text, jsonb)
+    IS 'nsa or knn_overlap for each row';
+
+CREATE FUNCTION compare_tables_pointwise(
+    a regclass, b regclass, measure text = 'nsa', options jsonb = '{}', key text = 'id',
+    embedding text = 'embedding', key_b text = NULL, embedding_b text = NULL,
+    unmatched text = 'error'
+) RETURNS TABLE (key jsonb, node integer, value float8)
+    AS 'MODULE_PATHNAME', 'compare_pointwise' LANGUAGE C STABLE COST 1000000;
+
+COMMENT ON FUNCTION compare_tables_pointwise(
+    regclass, regclass, text, jsonb, text, text, text, text, text
+) IS 'compare_pointwise of two tables, joined by key';
+
+CREATE FUNCTION compare_report(
+    x nodematrix, y nodematrix, measures text[] = '{}', options jsonb = '{}'
+) RETURNS TABLE (
+    measure text, value float8, lowest float8, highest float8, alike text, options jsonb, note text
+)
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000 ROWS 12;
+
+COMMENT ON FUNCTION compare_report(nodematrix, nodematrix, text[], jsonb)
+    IS 'measures side by side, each with its range and direction';
+
+CREATE FUNCTION compare_tables_report(
+    a regclass, b regclass, measures text[] = '{}', options jsonb = '{}', key text = 'id',
+    embedding text = 'embedding', key_b text = NULL, embedding_b text = NULL,
+    unmatched text = 'error'
+) RETURNS TABLE (
+    measure text, value float8, lowest float8, highest float8, alike text, options jsonb, note text
+)
+    AS 'MODULE_PATHNAME', 'compare_report' LANGUAGE C STABLE COST 1000000 ROWS 12;
+
+COMMENT ON FUNCTION compare_tables_report(
+    regclass, regclass, text[], jsonb, text, text, text, text, text
+) IS 'compare_report of two tables, joined by key';
+
+CREATE FUNCTION compare_permutation_test(
+    x nodematrix, y nodematrix, measure text = 'nsa', options jsonb = '{}',
+    permutations integer = 999, seed bigint = 0, OUT value float8, OUT p_value float8,
+    OUT null_mean float8, OUT null_sd float8
+)
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+COMMENT ON FUNCTION compare_permutation_test(nodematrix, nodematrix, text, jsonb, integer, bigint)
+    IS 'whether two spaces are more alike than with their rows paired at random';
+
+CREATE FUNCTION compare_tables_permutation_test(
+    a regclass, b regclass, measure text = 'nsa', options jsonb = '{}', permutations integer = 999,
+    seed bigint = 0, key text = 'id', embedding text = 'embedding', key_b text = NULL,
+    embedding_b text = NULL, unmatched text = 'error', OUT value float8, OUT p_value float8,
+    OUT null_mean float8, OUT null_sd float8
+)
+    AS 'MODULE_PATHNAME', 'compare_permutation_test' LANGUAGE C STABLE COST 1000000;
+
+COMMENT ON FUNCTION compare_tables_permutation_test(
+    regclass, regclass, text, jsonb, integer, bigint, text, text, text, text, text
+) IS 'compare_permutation_test of two tables, joined by key';
+
+CREATE FUNCTION compare_bootstrap(
+    x nodematrix, y nodematrix, measure text = 'nsa', options jsonb = '{}', resamples integer = 999,
+    confidence float8 = 0.95, seed bigint = 0, OUT value float8, OUT low float8, OUT high float8,
+    OUT std_error float8
+)
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+COMMENT ON FUNCTION compare_bootstrap(nodematrix, nodematrix, text, jsonb, integer, float8, bigint)
+    IS 'a measure, with a confidence interval for the choice of items';
+
+CREATE FUNCTION compare_tables_bootstrap(
+    a regclass, b regclass, measure text = 'nsa', options jsonb = '{}', resamples integer = 999,
+    confidence float8 = 0.95, seed bigint = 0, key text = 'id', embedding text = 'embedding',
+    key_b text = NULL, embedding_b text = NULL, unmatched text = 'error', OUT value float8,
+    OUT low float8, OUT high float8, OUT std_error float8
+)
+    AS 'MODULE_PATHNAME', 'compare_bootstrap' LANGUAGE C STABLE COST 1000000;
+
+COMMENT ON FUNCTION compare_tables_bootstrap(
+    regclass, regclass, text, jsonb, integer, float8, bigint, text, text, text, text, text
+) IS 'compare_bootstrap of two tables, joined by key';
+
+CREATE FUNCTION compare_paired_test(
+    x nodematrix, y nodematrix, z nodematrix, measure text = 'nsa', options jsonb = '{}',
+    resamples integer = 999, confidence float8 = 0.95, seed bigint = 0, OUT first_pair float8,
+    OUT second_pair float8, OUT difference float8, OUT low float8, OUT high float8,
+    OUT p_value float8
+)
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+COMMENT ON FUNCTION compare_paired_test(
+    nodematrix, nodematrix, nodematrix, text, jsonb, integer, float8, bigint
+) IS 'whether y is nearer to x than z is';
+
+CREATE FUNCTION compare_tables_paired_test(
+    a regclass, b regclass, c regclass, measure text = 'nsa', options jsonb = '{}',
+    resamples integer = 999, confidence float8 = 0.95, seed bigint = 0, key text = 'id',
+    embedding text = 'embedding', key_b text = NULL, embedding_b text = NULL, key_c text = NULL,
+    embedding_c text = NULL, unmatched text = 'error', OUT first_pair float8,
+    OUT second_pair float8, OUT difference float8, OUT low float8, OUT high float8,
+    OUT p_value float8
+)
+    AS 'MODULE_PATHNAME', 'compare_paired_test' LANGUAGE C STABLE COST 1000000;
+
+COMMENT ON FUNCTION compare_tables_paired_test(
+    regclass, regclass, regclass, text, jsonb, integer, float8, bigint, text, text, text, text,
+    text, text, text
+) IS 'compare_paired_test of three tables, joined by key';
+
+CREATE FUNCTION procrustes_map(
+    x nodematrix, y nodematrix, OUT rotation nodematrix, OUT scale float8, OUT shift nodematrix
+)
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+COMMENT ON FUNCTION procrustes_map(nodematrix, nodematrix)
+    IS 'the rotation, scale and shift that bring x nearest to y';
+
+CREATE FUNCTION procrustes_tables_map(
+    a regclass, b regclass, key text = 'id', embedding text = 'embedding', key_b text = NULL,
+    embedding_b text = NULL, unmatched text = 'error', OUT rotation nodematrix, OUT scale float8,
+    OUT shift nodematrix
+)
+    AS 'MODULE_PATHNAME', 'procrustes_map' LANGUAGE C STABLE COST 1000000;
+
+COMMENT ON FUNCTION procrustes_tables_map(regclass, regclass, text, text, text, text, text)
+    IS 'procrustes_map of two tables, joined by key';
+
+CREATE FUNCTION procrustes_apply(
+    x nodematrix, rotation nodematrix, scale float8, shift nodematrix
+) RETURNS nodematrix
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10000;
+
+COMMENT ON FUNCTION procrustes_apply(nodematrix, nodematrix, float8, nodematrix)
+    IS 'scale * x * rotation + shift, for a map from procrustes_map';
+
+-- compare_agg has the state of nsa_agg, and so shares all but its transition functions.
+
+CREATE FUNCTION compare_agg_matrix(internal, nodematrix, nodematrix, text) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE COST 10;
+
+COMMENT ON FUNCTION compare_agg_matrix(internal, nodematrix, nodematrix, text)
+    IS 'adds two matrices to compare_agg';
+
+CREATE AGGREGATE compare_agg(x nodematrix, y nodematrix, measure text) (
+    SFUNC = compare_agg_matrix, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+COMMENT ON AGGREGATE compare_agg(nodematrix, nodematrix, text)
+    IS 'any measure of a group of rows';
+
+CREATE FUNCTION compare_agg_matrix(internal, nodematrix, nodematrix, text, jsonb) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE COST 10;
+
+COMMENT ON FUNCTION compare_agg_matrix(internal, nodematrix, nodematrix, text, jsonb)
+    IS 'adds two matrices to compare_agg';
+
+CREATE AGGREGATE compare_agg(x nodematrix, y nodematrix, measure text, options jsonb) (
+    SFUNC = compare_agg_matrix, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+COMMENT ON AGGREGATE compare_agg(nodematrix, nodematrix, text, jsonb)
+    IS 'any measure of a group of rows';
+
+CREATE FUNCTION compare_agg_array(
+    internal, anycompatiblearray, anycompatiblearray, text
+) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE COST 10;
+
+COMMENT ON FUNCTION compare_agg_array(internal, anycompatiblearray, anycompatiblearray, text)
+    IS 'adds two arrays to compare_agg';
+
+CREATE AGGREGATE compare_agg(x anycompatiblearray, y anycompatiblearray, measure text) (
+    SFUNC = compare_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+COMMENT ON AGGREGATE compare_agg(anycompatiblearray, anycompatiblearray, text)
+    IS 'any measure of a group of rows';
+
+CREATE FUNCTION compare_agg_array(
+    internal, anycompatiblearray, anycompatiblearray, text, jsonb
+) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE COST 10;
+
+COMMENT ON FUNCTION compare_agg_array(internal, anycompatiblearray, anycompatiblearray, text, jsonb)
+    IS 'adds two arrays to compare_agg';
+
+CREATE AGGREGATE compare_agg(
+    x anycompatiblearray, y anycompatiblearray, measure text, options jsonb
+) (
+    SFUNC = compare_agg_array, STYPE = internal, FINALFUNC = nsa_agg_final, PARALLEL = SAFE,
+    COMBINEFUNC = nsa_agg_combine, SERIALFUNC = nsa_agg_serial, DESERIALFUNC = nsa_agg_deserial
+);
+
+COMMENT ON AGGREGATE compare_agg(anycompatiblearray, anycompatiblearray, text, jsonb)
+    IS 'any measure of a group of rows';
+
+--
 -- Searching partitions side by side
 --
 

@@ -1,22 +1,27 @@
-//! `nsa_agg`, which gathers the pairs of a group and compares them at the end.
+//! `compare_agg` and `nsa_agg`, which gather the rows of a group and compare them at the end.
+//!
+//! They differ only in how their arguments give the measure, and share the other functions.
 
 use std::ptr;
 
-use alignment::Options;
+use alignment::{Measure, Options};
 use bincode::config::standard;
 use pgrx::PgSqlErrorCode::*;
 use pgrx::pg_sys::Datum;
 use serde::{Deserialize, Serialize};
 
+use super::budget::Needs;
 use super::embedding::{Embedding, Kind};
-use super::pairs::{Pairs, Widths};
-use super::{budget, nsa};
+use super::spaces;
+use super::stacks::{Stacks, Widths};
 use crate::pg::bytes::Bytes;
 use crate::pg::error::{Error, OrRaise};
 use crate::pg::fmgr::{Argument, Arguments, export};
 use crate::pg::toast::Detoasted;
 
 export!(
+    compare_agg_matrix,
+    compare_agg_array,
     nsa_agg_matrix,
     nsa_agg_array,
     nsa_agg_combine,
@@ -28,14 +33,22 @@ export!(
 /// The most floats that a worker can send: a `bytea` holds 1 GB, and the tuple needs some of it.
 const MAX_SERIALIZED: usize = 1020 << 20;
 
-fn nsa_agg_matrix(state: &mut State, x: Input, y: Input, options: Options) -> Datum {
+fn compare_agg_matrix(state: &mut State, x: Input, y: Input, measure: Measure) -> Datum {
     // SAFETY: this function is declared on `nodematrix`.
-    unsafe { state.add([x, y], Kind::Matrix, options) }
+    unsafe { state.add([x, y], Kind::Matrix, measure) }
+}
+
+fn compare_agg_array(state: &mut State, x: Input, y: Input, measure: Measure) -> Datum {
+    // SAFETY: this function is declared on arrays.
+    unsafe { state.add([x, y], Kind::Array, measure) }
+}
+
+fn nsa_agg_matrix(state: &mut State, x: Input, y: Input, options: Options) -> Datum {
+    compare_agg_matrix(state, x, y, Measure::Nsa(options))
 }
 
 fn nsa_agg_array(state: &mut State, x: Input, y: Input, options: Options) -> Datum {
-    // SAFETY: this function is declared on arrays.
-    unsafe { state.add([x, y], Kind::Array, options) }
+    compare_agg_array(state, x, y, Measure::Nsa(options))
 }
 
 fn nsa_agg_combine(state: &mut State, Input(part): Input) -> Datum {
@@ -49,8 +62,7 @@ fn nsa_agg_combine(state: &mut State, Input(part): Input) -> Datum {
 /// What precedes the floats of x, and then those of y, in a serialised state.
 #[derive(Serialize, Deserialize)]
 struct Header {
-    quantile: f64,
-    center: bool,
+    measure: Measure,
     rows: usize,
     widths: [usize; 2],
 }
@@ -58,17 +70,16 @@ struct Header {
 /// A state with no rows is an empty string.
 fn nsa_agg_serial(state: &mut State) -> Datum {
     let mut output = Bytes::varlena();
-    let (rows, floats) = (state.pairs.rows(), state.pairs.bytes());
+    let (rows, floats) = (state.stacks.rows(), state.stacks.bytes());
     if floats[0].len() + floats[1].len() > MAX_SERIALIZED {
-        let message = "nsa_agg cannot pass more than 1020 MB between parallel workers";
+        let message = "a comparison cannot pass more than 1020 MB between parallel workers";
         Error::new(ERRCODE_PROGRAM_LIMIT_EXCEEDED, message)
-            .hint("Set max_parallel_workers_per_gather to 0, or use nsa_tables.")
+            .hint("Set max_parallel_workers_per_gather to 0, or use compare_tables.")
             .raise();
     }
-    if let Some(options) = state.options {
+    if let Some(measure) = state.measure {
         let header = Header {
-            quantile: options.quantile.fraction(),
-            center: options.center,
+            measure,
             rows,
             widths: floats.map(|side| side.len() / size_of::<f32>() / rows),
         };
@@ -87,7 +98,7 @@ fn nsa_agg_deserial(Input(part): Input) -> Option<Datum> {
 }
 
 fn nsa_agg_final(state: &mut State) -> Option<f64> {
-    nsa::mean(state.pairs.get()?, state.options?)
+    spaces::value(state.measure?, state.stacks.get()?)
 }
 
 /// An argument whose type depends on the function.
@@ -102,27 +113,27 @@ impl Argument for Input {
 /// The transition state. All of it is in the aggregate's memory context, which hash aggregation
 /// counts against `work_mem`, and which an error frees.
 struct State {
-    pairs: Pairs,
-    widths: Widths,
-    /// Those that came with the pairs, if there are any.
-    options: Option<Options>,
+    stacks: Stacks<2>,
+    widths: Widths<2>,
+    /// The one that came with the rows, if there are any.
+    measure: Option<Measure>,
 }
 
 impl State {
     /// # Safety
     ///
     /// The inputs must be of that kind.
-    unsafe fn add(&mut self, inputs: [Input; 2], kind: Kind, options: Options) -> Datum {
+    unsafe fn add(&mut self, inputs: [Input; 2], kind: Kind, measure: Measure) -> Datum {
         if let [Input(Some(x)), Input(Some(y))] = inputs {
             let pair = [("x", x), ("y", y)].map(|(name, datum)| {
                 // SAFETY: the caller vouches for the kind, and the embedding is dropped here.
                 let embedding = unsafe { Embedding::from_datum(datum, kind) };
-                let detail = || format!("The value is argument {name} of nsa_agg.");
+                let detail = || format!("The value is argument {name} of the aggregate.");
                 embedding.map_err(|error| error.detail(detail())).or_raise()
             });
             self.widths.check(&pair).or_raise();
-            self.set_options(options);
-            self.pairs.push(&pair);
+            self.set_measure(measure);
+            self.stacks.push(&pair, Needs::of(measure, &|size| measure.bytes(size).or_raise()));
         }
         ptr::from_mut(self).into()
     }
@@ -135,14 +146,15 @@ impl State {
             bincode::serde::borrow_decode_from_slice(serialized, standard())
                 .expect("a worker sends a whole header");
         self.widths.check_widths(header.widths).or_raise();
-        self.set_options(Options::new(header.quantile, header.center).or_raise());
+        self.set_measure(header.measure);
         let (x, y) = serialized[len..].split_at(header.rows * header.widths[0] * size_of::<f32>());
-        self.pairs.append(header.rows, [x, y]);
+        let working = |size| header.measure.bytes(size).or_raise();
+        self.stacks.append(header.rows, [x, y], Needs::of(header.measure, &working));
     }
 
-    fn set_options(&mut self, options: Options) {
-        if *self.options.get_or_insert(options) != options {
-            let message = "quantile and center must be the same for all rows of a group";
+    fn set_measure(&mut self, measure: Measure) {
+        if *self.measure.get_or_insert(measure) != measure {
+            let message = "the measure and its options must be the same for all rows of a group";
             Error::new(ERRCODE_INVALID_PARAMETER_VALUE, message).raise();
         }
     }
@@ -153,10 +165,10 @@ impl Argument for &mut State {
     unsafe fn take(arguments: &mut Arguments) -> Self {
         // SAFETY: the argument is this aggregate's state.
         unsafe {
-            arguments.aggregate_state("nsa_agg", || State {
-                pairs: Pairs::new(budget::ESTIMATE),
+            arguments.aggregate_state("nsa_agg or compare_agg", || State {
+                stacks: Stacks::new(),
                 widths: Widths::default(),
-                options: None,
+                measure: None,
             })
         }
     }

@@ -2,14 +2,18 @@
 
 use std::slice::ChunksExact;
 
-use nodematrix::Shape;
+use nodematrix::{Error as Fault, MAX_VALUES};
+use pgrx::PgSqlErrorCode::ERRCODE_PROGRAM_LIMIT_EXCEEDED;
 use pgrx::pg_sys::{self, ArrayType, Datum};
 
-use crate::matrix::{Matrix, NumberArray};
+use crate::matrix::{Matrix, Numbers};
 use crate::pg::error::Error;
 use crate::pg::guard::check_for_interrupts;
 use crate::pg::huge_vec::HugeVec;
 use crate::pg::toast::Detoasted;
+
+/// An array may be far wider than a `nodematrix`, as a convolutional layer is.
+const MAX_WIDTH: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
 pub enum Kind {
@@ -19,7 +23,8 @@ pub enum Kind {
 
 /// Rows of finite floats.
 pub struct Embedding<'a> {
-    pub shape: Shape,
+    pub nodes: usize,
+    pub width: usize,
     storage: Storage<'a>,
 }
 
@@ -41,7 +46,7 @@ impl Embedding<'_> {
                 Kind::Matrix => {
                     let matrix = Matrix::from_datum(datum);
                     let (shape, storage) = (matrix.shape(), Storage::Matrix(matrix));
-                    Ok(Self { shape, storage })
+                    Ok(Self { nodes: shape.nodes(), width: shape.dims(), storage })
                 }
                 Kind::Array => Self::from_array(Detoasted::new(datum)),
             }
@@ -57,7 +62,7 @@ impl Embedding<'_> {
     }
 
     pub fn rows(&self) -> ChunksExact<'_, f32> {
-        self.values().chunks_exact(self.shape.dims())
+        self.values().chunks_exact(self.width)
     }
 }
 
@@ -71,21 +76,36 @@ impl<'a> Embedding<'a> {
         let has_no_nulls = header.dataoffset == 0;
         if header.elemtype == pg_sys::FLOAT4OID && header.ndim == 1 && has_no_nulls {
             let values = reals(&array);
+            let width = values.len();
+            check_size(1, width)?;
             // With no early exit, the test is vectorised.
             if values.iter().fold(true, |all, v| all & v.is_finite()) {
-                let (shape, storage) = (Shape::new(1, values.len())?, Storage::Reals(array));
-                return Ok(Self { shape, storage });
+                return Ok(Self { nodes: 1, width, storage: Storage::Reals(array) });
             }
         }
         let mut values = HugeVec::new();
         // SAFETY: the value is an array, and outlives the reading of it.
-        let shape = unsafe { NumberArray::from_datum(array.datum()) }?.read(|row| {
+        let ((), numbers) = unsafe { Numbers::from_datum(array.datum(), check_size) }?;
+        numbers.read(|row| {
             check_for_interrupts();
             values.extend_from_slice(row);
         })?;
-        let storage = Storage::Converted(values);
-        Ok(Self { shape, storage })
+        Ok(Self { nodes: numbers.nodes, width: numbers.dims, storage: Storage::Converted(values) })
     }
+}
+
+fn check_size(nodes: usize, width: usize) -> Result<(), Error> {
+    let message = match nodes * width {
+        0 => return Err(Fault::Empty.into()),
+        _ if width > MAX_WIDTH => {
+            format!("an embedding cannot have more than {MAX_WIDTH} columns, but has {width}")
+        }
+        ..=MAX_VALUES => return Ok(()),
+        values => {
+            format!("an embedding cannot have more than {MAX_VALUES} values, but has {values}")
+        }
+    };
+    Err(Error::new(ERRCODE_PROGRAM_LIMIT_EXCEEDED, message))
 }
 
 /// The elements of a `real[]` of one dimension with no NULLs: what follows its length and bound.

@@ -100,11 +100,11 @@ impl Table {
         self.keys.iter().map(|key| key.name.clone()).collect()
     }
 
-    /// Whether a primary key proves that no key repeats, as a join with `other` compares them.
-    pub fn has_unique_keys(&self, other: &Self) -> bool {
+    /// Whether a primary key proves that no key repeats, as a join with `others` compares them.
+    pub fn has_unique_keys(&self, others: &[Self]) -> bool {
         let alike =
             |(a, b): (&Column, &Column)| (a.type_oid, a.collation) == (b.type_oid, b.collation);
-        if !self.keys.iter().zip(&other.keys).all(alike) {
+        if !others.iter().all(|other| self.keys.iter().zip(&other.keys).all(alike)) {
             return false;
         }
         let numbers: Vec<_> = self.keys.iter().map(|key| key.number.to_string()).collect();

@@ -6,7 +6,7 @@ use pgrx::pg_sys::JsonbIteratorToken::{WJB_BEGIN_ARRAY, WJB_DONE, WJB_ELEM, WJB_
 use pgrx::pg_sys::{self, Datum, jbvType};
 
 use super::Builder;
-use super::array::push_numeric;
+use super::array::round_numeric;
 use crate::pg::error::{Error, OrRaise};
 use crate::pg::fmgr::{Argument, Arguments, export};
 use crate::pg::toast::Detoasted;
@@ -47,7 +47,7 @@ fn read_row(
     loop {
         match token {
             // SAFETY: the number lies within the value that `tokens` holds.
-            Token::Number(number) => unsafe { push_numeric(rows, number) }?,
+            Token::Number(number) => rows.push(unsafe { round_numeric(number, rows.place()) }?)?,
             Token::Close => return rows.end_row(),
             Token::Null => return Err(Fault::Null(rows.place())),
             Token::Open | Token::Other => return Err(Fault::NotNumber(rows.place())),

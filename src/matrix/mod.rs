@@ -12,5 +12,5 @@ mod storage;
 mod to_jsonb;
 mod width;
 
-pub use array::NumberArray;
+pub use array::Numbers;
 pub use storage::{Builder, Cached, Matrix, Unread};

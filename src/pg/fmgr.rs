@@ -73,6 +73,17 @@ impl Arguments {
         self.next
     }
 
+    /// How many have not.
+    pub fn left(&self) -> usize {
+        // SAFETY: `fcinfo` is valid throughout the call.
+        unsafe { (*self.fcinfo).nargs as usize - self.next }
+    }
+
+    /// The last `count` arguments, to be taken out of turn.
+    pub fn last(&self, count: usize) -> Self {
+        Self { fcinfo: self.fcinfo, next: self.next + self.left() - count }
+    }
+
     /// Takes an argument, which is `None` if it is NULL.
     #[inline]
     pub fn nullable(&mut self) -> Option<Datum> {

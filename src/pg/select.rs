@@ -22,6 +22,15 @@ pub fn for_each_row<const N: usize>(
     types: [Oid; N],
     mut visit: impl FnMut([Option<Datum>; N]),
 ) {
+    for_each_row_of(query, &types, |column| visit(std::array::from_fn(column)));
+}
+
+/// The same for any number of columns, which `visit` asks for by number.
+pub fn for_each_row_of(
+    query: &str,
+    types: &[Oid],
+    mut visit: impl FnMut(&dyn Fn(usize) -> Option<Datum>),
+) {
     let query = encoding::to_server(query);
     let memory = context::child(c"graphhash row");
     let mut receiver = Receiver {
@@ -33,10 +42,8 @@ pub fn for_each_row<const N: usize>(
             mydest: pg_sys::CommandDest::DestNone,
         },
         memory,
-        types: &types,
-        visit: &mut |values, nulls| {
-            visit(std::array::from_fn(|i| (!nulls[i]).then_some(values[i])));
-        },
+        types,
+        visit: &mut |values, nulls| visit(&|i| (!nulls[i]).then_some(values[i])),
     };
     let options = pg_sys::SPIExecuteOptions {
         read_only: true,

@@ -4,7 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::slice::ChunksExact;
 
-use crate::{Error, Result, Undefined};
+use crate::error::poll;
+use crate::{Error, Result, Stop, Undefined};
 
 /// One or more points with finite coordinates, row by row.
 #[derive(Clone, Copy)]
@@ -46,6 +47,16 @@ impl<'a> Cloud<'a> {
     pub(crate) fn slice(self, rows: &Range<usize>) -> Self {
         let values = &self.values[rows.start * self.width..rows.end * self.width];
         Self::new(values, self.width)
+    }
+
+    /// A copy of some rows, in the order given.
+    pub(crate) fn select(self, rows: &[usize], stop: Stop) -> Result<Vec<f32>> {
+        let mut values = memory::with_capacity(rows.len() * self.width);
+        for &row in rows {
+            poll(stop)?;
+            values.extend_from_slice(self.row(row));
+        }
+        Ok(values)
     }
 
     pub(crate) fn distance(self, i: usize, j: usize) -> f64 {
@@ -93,6 +104,10 @@ impl<'a> Pair<'a> {
         self.x.len()
     }
 
+    pub fn size(self) -> Size {
+        Size { rows: self.rows(), widths: [self.x.width, self.y.width] }
+    }
+
     /// The squared differences in all the distances of both spaces.
     pub fn work(self) -> usize {
         (self.x.width + self.y.width).saturating_mul(self.rows().pow(2))
@@ -103,6 +118,26 @@ impl<'a> Pair<'a> {
             return Err(Undefined::TooFewRows(least).into());
         }
         Ok(())
+    }
+}
+
+/// The shape of a [`Pair`], from which its needs are known before it is read.
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub rows: usize,
+    pub widths: [usize; 2],
+}
+
+impl Size {
+    /// The memory that the values take.
+    pub fn bytes(self) -> usize {
+        self.rows * (self.widths[0] + self.widths[1]) * size_of::<f32>()
+    }
+
+    /// The memory for so many bytes for each pair of rows. It is capped far above any limit, so
+    /// that sums do not overflow.
+    pub(crate) fn for_each_pair(self, bytes: usize) -> usize {
+        (self.rows.saturating_pow(2) / 2).saturating_mul(bytes).min(usize::MAX / 16)
     }
 }
 

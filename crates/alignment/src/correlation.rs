@@ -5,7 +5,7 @@ use crate::sweep::{Tile, upper_triangle};
 use crate::{Pair, Result, Side, Stop, Undefined};
 
 /// Over all pairs i < j.
-pub fn pairwise_correlation(pair: Pair, stop: Stop) -> Result<f64> {
+pub(crate) fn pairwise_correlation(pair: Pair, stop: Stop) -> Result<f64> {
     pair.require_rows(3)?;
     let mut all = Moments::default();
     upper_triangle(pair, stop, Moments::of, |_, tile| all.merge(tile))?;
@@ -30,7 +30,7 @@ struct Moments {
 }
 
 impl Moments {
-    fn of(tile: &Tile, x: &[Line<f64>], y: &[Line<f64>]) -> Self {
+    fn of(tile: &Tile, x: &[Line], y: &[Line]) -> Self {
         let mut all = Self::default();
         for (row, (x, y)) in tile.rows.clone().zip(x.iter().zip(y)) {
             let above = (row + 1).saturating_sub(tile.columns.start)..tile.columns.len();

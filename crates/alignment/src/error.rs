@@ -9,7 +9,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// Called from any thread, many times a second. Returning true cancels the work.
 pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);
 
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
     #[error("x has {x} rows, but y has {y}")]
     RowMismatch { x: usize, y: usize },
@@ -21,6 +21,22 @@ pub enum Error {
     TooManyNeighbors { neighbors: usize, rows: usize },
     #[error("the gradient at row {row} is out of range for type real")]
     Overflow { row: usize },
+    #[error("the map is out of range for type real")]
+    MapOverflow,
+    #[error("the value at row {row} is out of range for type real once mapped")]
+    MappedOverflow { row: usize },
+    #[error("{name} must be {wanted}, but is {found}")]
+    InvalidOption { name: &'static str, wanted: &'static str, found: String },
+    #[error("there is no measure \"{0}\"")]
+    UnknownMeasure(String),
+    #[error("option \"{name}\" does not apply to {measures}")]
+    UnknownOption { name: String, measures: &'static str },
+    #[error("{0} has no value for each item")]
+    NotPointwise(&'static str),
+    #[error("this test takes at most {most} rows, but has {rows}")]
+    TooManyRows { rows: usize, most: usize },
+    #[error("a singular value decomposition did not converge")]
+    NoConvergence,
     #[error(transparent)]
     Undefined(#[from] Undefined),
     #[error("the computation was cancelled")]
@@ -38,6 +54,10 @@ pub enum Undefined {
     NoDebiasedVariance(Side),
     #[error("it needs at least {0} rows")]
     TooFewRows(usize),
+    #[error("row {row} of the {side} space is {fault}")]
+    NoDirection { side: Side, row: usize, fault: &'static str },
+    #[error("some half of the rows is too small or too uniform to have a value")]
+    OnHalf,
 }
 
 pub(crate) fn poll(stop: Stop) -> Result<()> {

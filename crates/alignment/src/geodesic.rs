@@ -11,13 +11,13 @@ use crate::sweep::in_order;
 use crate::{Cloud, Pair, Result, Scales, Stop};
 
 /// The working memory of [`geodesic_nsa`]: each edge from both ends, with room to grow.
-pub fn geodesic_bytes(rows: usize, neighbors: i64) -> Result<usize> {
-    Ok(rows * (neighbor_count(neighbors, rows)? + 2) * 4 * size_of::<Neighbor>())
+pub(crate) fn geodesic_bytes(rows: usize, neighbors: usize) -> usize {
+    rows * (neighbors + 2) * 4 * size_of::<Neighbor>()
 }
 
 /// The scale of each space is half its largest distance. Norms would not do: they mean nothing
 /// along a manifold, and a perfect unrolling must score 0.
-pub fn geodesic_nsa(pair: Pair, neighbors: i64, stop: Stop) -> Result<f64> {
+pub(crate) fn geodesic_nsa(pair: Pair, neighbors: i64, stop: Stop) -> Result<f64> {
     let mut graph = Graph::new(pair.x, neighbor_count(neighbors, pair.rows())?, stop)?;
     graph.join_components(pair.x, stop)?;
 

@@ -60,17 +60,16 @@ fn pull(
     pair: Pair,
     scales: Scales,
     rows: &Range<usize>,
-    [x, y]: &mut [Distances<f64>; 2],
+    [x, y]: &mut [Distances; 2],
     stop: Stop,
 ) -> Result<(Vec<f64>, f64)> {
     let block = pair.x.slice(rows);
     let mut pulls = memory::filled(0.0, rows.len() * block.width());
     let mut signed = 0.0;
     for columns in pieces(0..pair.rows(), STRIP) {
-        poll(stop)?;
         let strip = pair.x.slice(&columns);
-        let x = x.squared(block, strip);
-        let y = y.squared(pair.y.slice(rows), pair.y.slice(&columns));
+        let x = x.squared(block, strip, stop)?;
+        let y = y.squared(pair.y.slice(rows), pair.y.slice(&columns), stop)?;
         let points = block.rows().zip(pulls.chunks_mut(block.width()));
         for ((point, pull), (x, y)) in points.zip(x.iter().zip(y)) {
             Arch::new().dispatch(

@@ -7,7 +7,7 @@ use crate::{Cloud, Pair, Result, Stop};
 const FLOOR: f64 = 1e-7;
 
 /// The mean over rows of (ℓx − ℓy)². The neighbours are those in X, and serve for both spaces.
-pub fn local_nsa(pair: Pair, neighbors: i64, stop: Stop) -> Result<f64> {
+pub(crate) fn local_nsa(pair: Pair, neighbors: i64, stop: Stop) -> Result<f64> {
     let k = neighbor_count(neighbors, pair.rows())?;
     let mut total = 0.0;
     nearest(

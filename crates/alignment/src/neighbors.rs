@@ -33,7 +33,7 @@ impl Neighbor {
 }
 
 /// Checks the user's choice of how many neighbours each of `rows` rows has.
-pub(crate) fn neighbor_count(neighbors: i64, rows: usize) -> Result<usize> {
+pub fn neighbor_count(neighbors: i64, rows: usize) -> Result<usize> {
     let neighbors = count("neighbors", neighbors, 1..=MAX_NEIGHBORS)?;
     if neighbors >= rows {
         return Err(Error::TooManyNeighbors { neighbors, rows });
@@ -52,11 +52,10 @@ pub(crate) fn nearest<Output: Send>(
     work: impl Fn(usize, Vec<Neighbor>) -> Output + Sync,
     mut merge: impl FnMut(Output),
 ) -> Result<()> {
-    let search = |distances: &mut Distances<f64>, rows: Range<usize>| {
+    let search = |distances: &mut Distances, rows: Range<usize>| {
         let mut heaps = vec![BinaryHeap::new(); rows.len()];
         for columns in pieces(0..cloud.len(), STRIP) {
-            poll(stop)?;
-            let lines = distances.squared(cloud.slice(&rows), cloud.slice(&columns));
+            let lines = distances.squared(cloud.slice(&rows), cloud.slice(&columns), stop)?;
             for ((i, line), heap) in rows.clone().zip(lines).zip(&mut heaps) {
                 for (j, square) in columns.clone().zip(line.0).filter(|&(j, _)| admit(i, j)) {
                     let candidate = Neighbor::new(square.sqrt(), j);

@@ -17,14 +17,14 @@ fn sample_size(rows: usize, sample: i64) -> Result<usize> {
 }
 
 /// The working memory of [`rtd`]: for each direction and edge, a bit for each row and some numbers.
-pub fn rtd_bytes(rows: usize, sample: i64) -> Result<usize> {
+pub(crate) fn rtd_bytes(rows: usize, sample: i64) -> Result<usize> {
     let n = sample_size(rows, sample)?;
     Ok(n * n * (n / 8 + 96))
 }
 
 /// The mean over `trials` samples of `sample` rows, and over both directions, of the total length
 /// of the cross-barcode in dimension 1. A sample that holds every row is taken once.
-pub fn rtd(pair: Pair, sample: i64, trials: i64, seed: u64, stop: Stop) -> Result<f64> {
+pub(crate) fn rtd(pair: Pair, sample: i64, trials: i64, seed: u64, stop: Stop) -> Result<f64> {
     let size = sample_size(pair.rows(), sample)?;
     let trials = count("trials", trials, 1..=MAX_TRIALS)?;
     let trials = if size == pair.rows() { 1 } else { trials };

@@ -1,12 +1,14 @@
 //! The unit in which NSA measures a space: a quantile of its row norms.
 
-use rayon::prelude::*;
+use memory::MakeRoom;
+use serde::{Deserialize, Serialize};
 
 use crate::cloud::squared_distance;
 use crate::error::poll;
+use crate::sweep::{in_order, pieces};
 use crate::{Cloud, Error, Pair, Result, Side, Stop, Undefined};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Options {
     pub quantile: Quantile,
     /// Whether norms are taken from the mean row, and not from the origin.
@@ -24,7 +26,7 @@ impl Options {
 }
 
 /// A fraction from 0 to 1, interpolated as SQL's `percentile_cont` does.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Quantile(pub(crate) f64);
 
 impl Quantile {
@@ -51,6 +53,9 @@ impl Quantile {
     }
 
     pub(crate) fn of(self, values: &[f64]) -> f64 {
+        if self.0 == 1.0 {
+            return values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        }
         let statistics = self.statistics(values);
         statistics.iter().map(|(value, weight)| value * weight).sum()
     }
@@ -90,15 +95,18 @@ pub struct Mean {
 
 impl Mean {
     pub fn add(&mut self, row: &[f32]) {
-        self.sums.resize(row.len(), 0.0);
+        if self.rows == 0 {
+            self.sums.make_room(row.len()).resize(row.len(), 0.0);
+        }
         for (sum, &value) in self.sums.iter_mut().zip(row) {
             *sum += f64::from(value);
         }
         self.rows += 1;
     }
 
-    pub fn finish(self) -> Vec<f64> {
-        self.sums.iter().map(|sum| sum / self.rows as f64).collect()
+    pub fn finish(mut self) -> Vec<f64> {
+        self.sums.iter_mut().for_each(|sum| *sum /= self.rows as f64);
+        self.sums
     }
 }
 
@@ -110,7 +118,7 @@ pub fn norm(row: &[f32], origin: &[f64]) -> f64 {
 /// The mean row, or zeros.
 pub(crate) fn origin(cloud: Cloud, center: bool, stop: Stop) -> Result<Vec<f64>> {
     if !center {
-        return Ok(vec![0.0; cloud.width()]);
+        return Ok(memory::filled(0.0, cloud.width()));
     }
     let mut mean = Mean::default();
     for row in cloud.rows() {
@@ -121,8 +129,16 @@ pub(crate) fn origin(cloud: Cloud, center: bool, stop: Stop) -> Result<Vec<f64>>
 }
 
 pub(crate) fn norms(cloud: Cloud, origin: &[f64], stop: Stop) -> Result<Vec<f64>> {
-    let mut norms = memory::filled(0.0, cloud.len());
-    let rows = cloud.values().par_chunks(cloud.width()).zip(&mut norms).with_min_len(1024);
-    rows.try_for_each(|(row, found)| poll(stop).map(|()| *found = norm(row, origin)))?;
+    const VALUES: usize = 1 << 16;
+    let of = |rows: Cloud| -> Result<Vec<f64>> {
+        poll(stop)?;
+        Ok(memory::collect(rows.rows().map(|row| norm(row, origin))))
+    };
+    if cloud.values().len() <= VALUES {
+        return of(cloud);
+    }
+    let mut norms = memory::with_capacity(cloud.len());
+    let tasks = pieces(0..cloud.len(), VALUES.div_ceil(cloud.width()));
+    in_order(tasks, 16, || (), |(), rows| of(cloud.slice(&rows)), |part| norms.extend(part))?;
     Ok(norms)
 }

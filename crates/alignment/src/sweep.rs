@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::distances::{BLOCK, Distances, Line, Real, STRIP};
-use crate::error::poll;
+use crate::distances::{BLOCK, Distances, Line, STRIP};
 use crate::{Pair, Result, Stop};
 
 /// Cuts `range` into pieces of at most `size`.
@@ -17,6 +16,7 @@ pub(crate) fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = R
 /// Runs `work` on each task in parallel, and gives the results to `merge` in the tasks' order.
 ///
 /// At most `wave` results wait at a time. `work` may keep buffers in what `scratch` makes.
+/// A caller that is in no pool does the work itself, and starts no thread.
 pub(crate) fn in_order<Task: Send, Scratch, Output: Send>(
     mut tasks: impl Iterator<Item = Task>,
     wave: usize,
@@ -24,6 +24,10 @@ pub(crate) fn in_order<Task: Send, Scratch, Output: Send>(
     work: impl Fn(&mut Scratch, Task) -> Result<Output> + Sync,
     mut merge: impl FnMut(Output),
 ) -> Result<()> {
+    if rayon::current_thread_index().is_none() {
+        let mut scratch = scratch();
+        return tasks.try_for_each(|task| work(&mut scratch, task).map(&mut merge));
+    }
     loop {
         let tasks: Vec<Task> = tasks.by_ref().take(wave).collect();
         if tasks.is_empty() {
@@ -33,6 +37,12 @@ pub(crate) fn in_order<Task: Send, Scratch, Output: Send>(
         let outputs: Vec<Output> = outputs.collect::<Result<_>>()?;
         outputs.into_iter().for_each(&mut merge);
     }
+}
+
+/// Adds each of `sums` to its total.
+#[inline(always)]
+pub(crate) fn add(totals: &mut [f64], sums: &[f64]) {
+    totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
 }
 
 /// A rectangle of the N × N pairs.
@@ -49,10 +59,10 @@ impl Tile {
 }
 
 /// Visits the upper triangle of the pairs. `work` gets a tile's squared distances in each space.
-pub(crate) fn upper_triangle<T: Real, Output: Send>(
+pub(crate) fn upper_triangle<Output: Send>(
     pair: Pair,
     stop: Stop,
-    work: impl Fn(&Tile, &[Line<T>], &[Line<T>]) -> Output + Sync,
+    work: impl Fn(&Tile, &[Line], &[Line]) -> Output + Sync,
     mut merge: impl FnMut(Tile, Output),
 ) -> Result<()> {
     const { assert!(BLOCK.is_multiple_of(STRIP)) };
@@ -67,9 +77,8 @@ pub(crate) fn upper_triangle<T: Real, Output: Send>(
         1024,
         || (Distances::new(), Distances::new()),
         |(x, y), tile| {
-            poll(stop)?;
-            let x = x.squared(pair.x.slice(&tile.rows), pair.x.slice(&tile.columns));
-            let y = y.squared(pair.y.slice(&tile.rows), pair.y.slice(&tile.columns));
+            let x = x.squared(pair.x.slice(&tile.rows), pair.x.slice(&tile.columns), stop)?;
+            let y = y.squared(pair.y.slice(&tile.rows), pair.y.slice(&tile.columns), stop)?;
             let output = work(&tile, x, y);
             Ok((tile, output))
         },

@@ -2,6 +2,43 @@
 
 use crate::{Error, MAX_DIMS, Place, Shape};
 
+/// The checks of one value, whose errors name this place.
+impl Place {
+    #[inline]
+    pub fn finite(self, value: f32) -> Result<f32, Error> {
+        if value.is_nan() {
+            Err(Error::NaN(self))
+        } else if value.is_infinite() {
+            Err(Error::Infinite(self))
+        } else {
+            Ok(value)
+        }
+    }
+
+    /// The nearest `f32`.
+    #[inline]
+    pub fn round(self, value: f64) -> Result<f32, Error> {
+        let rounded = value as f32;
+        if rounded.is_infinite() && value.is_finite() {
+            return Err(Error::Overflow(self));
+        }
+        self.finite(rounded)
+    }
+
+    /// The nearest `f32` to a decimal number. Going through `f64` would round twice.
+    #[inline]
+    pub fn parse(self, digits: &[u8]) -> Result<f32, Error> {
+        let value: f32 = str::from_utf8(digits)
+            .ok()
+            .and_then(|digits| digits.parse().ok())
+            .ok_or(Error::NotNumber(self))?;
+        if value.is_infinite() && digits.iter().any(u8::is_ascii_digit) {
+            return Err(Error::Overflow(self));
+        }
+        self.finite(value)
+    }
+}
+
 /// Gathers values into rows, and passes each valid row to a function.
 pub struct Rows<F> {
     emit: F,
@@ -23,37 +60,17 @@ impl<F: FnMut(&[f32])> Rows<F> {
 
     /// Adds a value to the current row.
     pub fn push(&mut self, value: f32) -> Result<(), Error> {
-        if value.is_nan() {
-            Err(Error::NaN(self.place()))
-        } else if value.is_infinite() {
-            Err(Error::Infinite(self.place()))
-        } else if self.row.len() == MAX_DIMS {
-            Err(Error::TooWide)
-        } else {
-            self.row.push(value);
-            Ok(())
+        let value = self.place().finite(value)?;
+        if self.row.len() == MAX_DIMS {
+            return Err(Error::TooWide);
         }
+        self.row.push(value);
+        Ok(())
     }
 
-    /// Adds the nearest `f32` to `value`.
-    pub fn push_f64(&mut self, value: f64) -> Result<(), Error> {
-        let rounded = value as f32;
-        if rounded.is_infinite() && value.is_finite() {
-            return Err(Error::Overflow(self.place()));
-        }
-        self.push(rounded)
-    }
-
-    /// Adds the nearest `f32` to a decimal number. Going through `f64` would round twice.
+    /// Adds the nearest `f32` to a decimal number.
     pub fn push_decimal(&mut self, digits: &[u8]) -> Result<(), Error> {
-        let value: f32 = str::from_utf8(digits)
-            .ok()
-            .and_then(|digits| digits.parse().ok())
-            .ok_or_else(|| Error::NotNumber(self.place()))?;
-        if value.is_infinite() && digits.iter().any(u8::is_ascii_digit) {
-            return Err(Error::Overflow(self.place()));
-        }
-        self.push(value)
+        self.push(self.place().parse(digits)?)
     }
 
     /// Checks the current row, passes it on, and starts the next.

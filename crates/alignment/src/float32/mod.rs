@@ -1,0 +1,113 @@
+//! NSA in float32, at nearly the rate of a matrix product.
+//!
+//! ‖a − b‖² = ‖a‖² + ‖b‖² − 2a·b takes half the instructions of summing squared differences, but it
+//! cancels when a and b are close beside their norms. So rows are put in groups that lie near each
+//! other, and distances to a group are taken with the origin at its mean. The few that would still
+//! lose more than a bit are summed from differences.
+
+mod groups;
+mod tile;
+
+use pulp::Arch;
+
+use self::groups::Groups;
+use self::tile::{Buffers, COLUMNS, GapSums, RUN};
+use crate::sweep::{Tile, add, in_order, pieces};
+use crate::{Pair, Result, Scales, Stop};
+
+/// In wider spaces, rounding would almost always exceed NSA's tolerance.
+pub(crate) const MAX_WIDTH: usize = 8192;
+
+/// The most rows in a tile. They share the cost of transposing its columns.
+const TILE_ROWS: usize = 3072;
+/// The values of a group that stay in the second-level cache.
+const GROUP_VALUES: usize = 1 << 16;
+
+/// How far a distance may be off, as a fraction of it or of its points' distance from the mean.
+///
+/// It is an estimate, and covers points whose coordinates all differ by the same amount, so that
+/// the roundings go one way. They pile up within a run, and then from run to run.
+/// It is not a bound: one large difference, then equal ones near its last place, can double it.
+pub(crate) fn relative_error(width: usize) -> f64 {
+    2e-7 + 7e-9 * width.min(RUN) as f64 + 3e-10 * width.saturating_sub(4 * RUN) as f64
+}
+
+/// NSA(X, Y, i) for each row i. Squared distances must be within the range of float32.
+pub(crate) fn row_means(pair: Pair, scales: Scales, stop: Stop) -> Result<Vec<f64>> {
+    row_means_on(Arch::new(), pair, scales, stop)
+}
+
+fn row_means_on(arch: Arch, pair: Pair, scales: Scales, stop: Stop) -> Result<Vec<f64>> {
+    let size = (GROUP_VALUES / (pair.x.width() + pair.y.width())).next_multiple_of(32);
+    let Groups { order, ranges } = Groups::new(pair, scales, size.clamp(64, COLUMNS), stop)?;
+    let tiles = ranges.into_iter().flat_map(|columns| {
+        let rows = pieces(0..columns.start, TILE_ROWS).chain([columns.clone()]);
+        rows.map(move |rows| Tile { rows, columns: columns.clone() })
+    });
+    let units = [scales.x, scales.y].map(|scale| scale.recip() as f32);
+    let mut totals = memory::filled(0.0, pair.rows());
+    in_order(
+        tiles,
+        256,
+        <[Buffers; 2]>::default,
+        |buffers, tile| {
+            let (rows, columns) = (&order[tile.rows.clone()], &order[tile.columns.clone()]);
+            Ok((tile, arch.dispatch(GapSums { pair, units, rows, columns, buffers, stop })?))
+        },
+        |(tile, [rows, columns])| {
+            if tile.is_mirrored() {
+                add(&mut totals[tile.columns], &columns);
+            }
+            add(&mut totals[tile.rows], &rows);
+        },
+    )?;
+    let mut means = memory::filled(0.0, pair.rows());
+    for (row, total) in order.into_iter().zip(totals) {
+        means[row] = total / pair.rows() as f64;
+    }
+    Ok(means)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::SmallRng;
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+    use crate::Cloud;
+    use crate::distances::instruction_sets;
+
+    /// Against a space of equal points, a row's NSA is its mean distance, where no errors offset.
+    #[test]
+    fn every_instruction_set_stays_within_the_estimated_error() {
+        const ROWS: usize = 301;
+        let shapes: [fn(usize, usize, f32) -> f32; 6] = [
+            |_, _, noise| noise,
+            |_, _, noise| 1e4 + noise,
+            |row, column, noise| (row % 2 * column % 7) as f32 + noise / 100.0,
+            |row, column, noise| (row % 40 * column % 41) as f32 + noise / 100.0,
+            |row, _, _| [1.1, -1.1, 0.3][row % 3],
+            |row, _, _| (row as f32).sin(),
+        ];
+        let mut random = SmallRng::seed_from_u64(0);
+        for (number, shape) in shapes.into_iter().enumerate() {
+            for width in [1, 31, 32, 77, 128, 500] {
+                let value = |at| shape(at / width, at % width, random.random());
+                let (x, y) = (Vec::from_iter((0..ROWS * width).map(value)), [0.0; ROWS]);
+                let pair = Pair::new(Cloud::new(&x, width), Cloud::new(&y, 1)).unwrap();
+                for arch in instruction_sets() {
+                    let scales = Scales::new(1.0, 1.0).unwrap();
+                    let means = row_means_on(arch, pair, scales, &|| false).unwrap();
+                    for (i, mean) in means.into_iter().enumerate() {
+                        let total: f64 = (0..ROWS).map(|j| pair.x.distance(i, j)).sum();
+                        let error = (mean * ROWS as f64 / total - 1.0).abs();
+                        assert!(
+                            error <= relative_error(width),
+                            "{number} {width} {arch:?}: {error}"
+                        );
+                    }
+                }
+            }
+        }
+    }
+}

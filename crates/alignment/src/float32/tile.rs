@@ -1,0 +1,323 @@
+//! The float32 kernel: the gaps between some rows and one group of columns.
+
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+use pulp::{Simd, WithSimd};
+
+use crate::error::poll;
+use crate::{Cloud, Pair, Result, Stop};
+
+/// The most points in a group.
+pub(super) const COLUMNS: usize = 256;
+/// Coordinates summed before the sum joins the total, which keeps rounding errors from piling up.
+pub(super) const RUN: usize = 32;
+/// Rows taken at once. With two vectors each they fill the 16 registers of AVX2.
+const ROWS: usize = 6;
+
+/// If more than one in so many products cancel, it is quicker to sum differences for all of them.
+const REPAIR_RATIO: usize = 16;
+/// How many times differences are then summed before products are tried again.
+const PAUSE: usize = 24;
+
+/// One run of a point's coordinates, padded with zeros.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Run([f32; RUN]);
+
+/// One number for each column.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([f32; COLUMNS]);
+
+/// The columns that the innermost loop works on.
+type Panel<S> = [<S as Simd>::f32s; 2];
+
+/// What one space needs in a tile.
+#[derive(Default)]
+pub(super) struct Buffers {
+    /// The mean of the columns.
+    center: Vec<Run>,
+    /// The columns less the centre: panel by panel, and within one coordinate by coordinate.
+    panels: Vec<Run>,
+    /// The rows in hand less the centre, run by run.
+    points: Vec<[Run; ROWS]>,
+}
+
+/// The sums of | dx / sx − dy / sy | along a tile's rows and along its columns.
+pub(super) struct GapSums<'a> {
+    pub pair: Pair<'a>,
+    /// The reciprocals of the scales.
+    pub units: [f32; 2],
+    pub rows: &'a [usize],
+    pub columns: &'a [usize],
+    pub buffers: &'a mut [Buffers; 2],
+    pub stop: Stop<'a>,
+}
+
+impl WithSimd for GapSums<'_> {
+    type Output = Result<[Vec<f64>; 2]>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+        let [x, y] = self.buffers;
+        let mut x = Space::new(simd, self.pair.x, self.columns, x);
+        let mut y = Space::new(simd, self.pair.y, self.columns, y);
+        // The columns that pad the last panel get units of 0, and so gaps of 0.
+        let mut units = [Line::zeroed(); 2];
+        for (line, unit) in units.iter_mut().zip(self.units) {
+            line.0[..self.columns.len()].fill(unit);
+        }
+        let used = x.padded_columns();
+        let mut row_sums = memory::with_capacity(self.rows.len());
+        let mut column_sums = vec![0.0; used];
+
+        for rows in self.rows.chunks(ROWS) {
+            poll(self.stop)?;
+            let (x, y) = (x.squares(rows), y.squares(rows));
+            let mut down = Line::zeroed();
+            for (x, y) in x.iter().zip(y) {
+                let mut gaps = Line::zeroed();
+                for at in 0..used.min(COLUMNS) {
+                    let gap = x.0[at].sqrt() * units[0].0[at] - y.0[at].sqrt() * units[1].0[at];
+                    gaps.0[at] = gap.abs();
+                    down.0[at] += gap.abs();
+                }
+                row_sums.push(sum(&gaps));
+            }
+            column_sums.iter_mut().zip(&down.0).for_each(|(sum, &gap)| *sum += f64::from(gap));
+        }
+        Ok([row_sums, column_sums])
+    }
+}
+
+/// A few terms at a time in float32, and the rest in float64.
+#[inline(always)]
+fn sum(line: &Line) -> f64 {
+    let mut sums = [0.0; RUN];
+    for run in line.0.as_chunks::<RUN>().0 {
+        sums.iter_mut().zip(run).for_each(|(sum, term)| *sum += term);
+    }
+    let mut wide = [0.0; 8];
+    for sums in sums.as_chunks::<8>().0 {
+        wide.iter_mut().zip(sums).for_each(|(wide, &sum)| *wide += f64::from(sum));
+    }
+    wide.iter().sum()
+}
+
+/// One space's side of a tile.
+struct Space<'a, S> {
+    simd: S,
+    cloud: Cloud<'a>,
+    columns: &'a [usize],
+    buffers: &'a mut Buffers,
+    /// The squared distances of the columns from the centre.
+    norms: Line,
+    squares: [Line; ROWS],
+    /// How many more times differences are to be summed without trying products.
+    pause: usize,
+}
+
+impl<'a, S: Simd> Space<'a, S> {
+    const PANEL: usize = size_of::<Panel<S>>() / size_of::<f32>();
+
+    #[inline(always)]
+    fn new(simd: S, cloud: Cloud<'a>, columns: &'a [usize], buffers: &'a mut Buffers) -> Self {
+        let runs = cloud.width().div_ceil(RUN);
+        memory::refill(&mut buffers.center, runs, Run::zeroed());
+        memory::refill(&mut buffers.points, runs, [Run::zeroed(); ROWS]);
+        let padded = columns.len().next_multiple_of(Self::PANEL);
+        memory::refill(&mut buffers.panels, runs * padded, Run::zeroed());
+
+        let mut sums = vec![0.0; cloud.width()];
+        for &column in columns {
+            sums.iter_mut().zip(cloud.row(column)).for_each(|(sum, &v)| *sum += f64::from(v));
+        }
+        for (center, sum) in cast_slice_mut::<Run, f32>(&mut buffers.center).iter_mut().zip(sums) {
+            *center = (sum / columns.len() as f64) as f32;
+        }
+
+        // Narrow spaces gain nothing from products.
+        let pause = if cloud.width() < RUN { usize::MAX } else { 0 };
+        let (norms, squares) = Zeroable::zeroed();
+        let mut space = Self { simd, cloud, columns, buffers, norms, squares, pause };
+        for (at, &column) in columns.iter().enumerate() {
+            space.norms.0[at] = space.load(column, 0);
+            let Buffers { panels, points, .. } = &mut *space.buffers;
+            let panel =
+                cast_slice_mut::<Run, f32>(&mut panels[at / Self::PANEL * Self::PANEL * runs..]);
+            for (run, point) in panel.chunks_exact_mut(RUN * Self::PANEL).zip(&*points) {
+                for (line, value) in run.chunks_exact_mut(Self::PANEL).zip(point[0].0) {
+                    line[at % Self::PANEL] = value;
+                }
+            }
+        }
+        space
+    }
+
+    #[inline(always)]
+    fn padded_columns(&self) -> usize {
+        self.columns.len().next_multiple_of(Self::PANEL)
+    }
+
+    /// Puts a row less the centre in one of the slots of `points`, and returns its squared norm.
+    #[inline(always)]
+    fn load(&mut self, row: usize, slot: usize) -> f32 {
+        let Buffers { center, points, .. } = &mut *self.buffers;
+        let (runs, rest) = self.cloud.row(row).as_chunks::<RUN>();
+        let mut squares = SquareSum::new(self.simd);
+        for ((points, center), run) in points.iter_mut().zip(&*center).zip(runs) {
+            points[slot].0 = squares.add(run, &center.0);
+        }
+        if !rest.is_empty() {
+            points[runs.len()][slot].0 = squares.add(&padded(rest), &center[runs.len()].0);
+        }
+        squares.total()
+    }
+
+    /// The squared distances from each of `rows` to each column.
+    #[inline(always)]
+    fn squares(&mut self, rows: &[usize]) -> &[Line] {
+        let mut norms = [0.0; ROWS];
+        for (slot, &row) in rows.iter().enumerate() {
+            norms[slot] = self.load(row, slot);
+        }
+        if self.pause == 0 {
+            self.sum_terms::<true>();
+            if self.expand(rows, norms) {
+                return &self.squares[..rows.len()];
+            }
+            self.pause = PAUSE;
+        }
+        self.pause -= 1;
+        self.sum_terms::<false>();
+        &self.squares[..rows.len()]
+    }
+
+    /// Fills `squares` with the sums of products, or else of squared differences.
+    #[inline(always)]
+    fn sum_terms<const PRODUCTS: bool>(&mut self) {
+        let (simd, width) = (self.simd, self.cloud.width());
+        let Buffers { panels, points, .. } = &*self.buffers;
+        let panels = cast_slice::<Run, Panel<S>>(panels).as_chunks::<RUN>().0;
+        for (at, panel) in panels.chunks_exact(points.len()).enumerate() {
+            for (run, (columns, points)) in panel.iter().zip(points).enumerate() {
+                let sums = sum_run::<S, PRODUCTS>(simd, points, columns, width - run * RUN);
+                for (line, sums) in self.squares.iter_mut().zip(sums) {
+                    let totals = &mut cast_slice_mut::<f32, Panel<S>>(&mut line.0)[at];
+                    *totals = match run {
+                        0 => sums,
+                        _ => [simd.add_f32s(totals[0], sums[0]), simd.add_f32s(totals[1], sums[1])],
+                    };
+                }
+            }
+        }
+    }
+
+    /// Turns products into squared distances, or gives up if too many of them cancel.
+    #[inline(always)]
+    fn expand(&mut self, rows: &[usize], norms: [f32; ROWS]) -> bool {
+        let used = self.padded_columns().min(COLUMNS);
+        let cancels = |square: f32, norms: f32| square + square < norms;
+        let mut counts = [0; ROWS];
+        for ((line, norm), count) in
+            self.squares.iter_mut().zip(norms).zip(&mut counts[..rows.len()])
+        {
+            for (square, column) in line.0[..used].iter_mut().zip(&self.norms.0) {
+                *square = (norm + column) - (*square + *square);
+                *count += u32::from(cancels(*square, norm + column));
+            }
+        }
+        if counts.iter().sum::<u32>() as usize * REPAIR_RATIO > rows.len() * used {
+            return false;
+        }
+        for (slot, &row) in rows.iter().enumerate().filter(|&(slot, _)| counts[slot] > 0) {
+            let squares = self.squares[slot].0.iter_mut().zip(&self.norms.0);
+            for ((square, norm), &column) in squares.zip(self.columns) {
+                if cancels(*square, norms[slot] + norm) {
+                    *square =
+                        squared_distance(self.simd, self.cloud.row(row), self.cloud.row(column));
+                }
+            }
+        }
+        true
+    }
+}
+
+#[inline(always)]
+fn sum_run<S: Simd, const PRODUCTS: bool>(
+    simd: S,
+    points: &[Run; ROWS],
+    columns: &[Panel<S>; RUN],
+    length: usize,
+) -> [Panel<S>; ROWS] {
+    let mut sums = [[simd.splat_f32s(0.0); 2]; ROWS];
+    for (at, &columns) in columns.iter().enumerate().take(length) {
+        for (sums, point) in sums.iter_mut().zip(points) {
+            let value = simd.splat_f32s(point.0[at]);
+            for (sum, column) in sums.iter_mut().zip(columns) {
+                let [a, b] =
+                    if PRODUCTS { [value, column] } else { [simd.sub_f32s(value, column); 2] };
+                *sum = simd.mul_add_e_f32s(a, b, *sum);
+            }
+        }
+    }
+    sums
+}
+
+#[inline(always)]
+fn squared_distance<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<RUN>(), b.as_chunks::<RUN>());
+    let mut squares = SquareSum::new(simd);
+    for (a, b) in a.iter().zip(b) {
+        squares.add(a, b);
+    }
+    if !a_rest.is_empty() {
+        squares.add(&padded(a_rest), &padded(b_rest));
+    }
+    squares.total()
+}
+
+#[inline(always)]
+fn padded(rest: &[f32]) -> [f32; RUN] {
+    let mut run = [0.0; RUN];
+    run[..rest.len()].copy_from_slice(rest);
+    run
+}
+
+/// A sum of squared differences, kept as a separate sum for each place in a run.
+struct SquareSum<S>(S, Run);
+
+impl<S: Simd> SquareSum<S> {
+    #[inline(always)]
+    fn new(simd: S) -> Self {
+        Self(simd, Run::zeroed())
+    }
+
+    /// Adds the squares of a − b, and returns that.
+    #[inline(always)]
+    fn add(&mut self, a: &[f32; RUN], b: &[f32; RUN]) -> [f32; RUN] {
+        let mut differences = [0.0; RUN];
+        let inputs = S::as_simd_f32s(a).0.iter().zip(S::as_simd_f32s(b).0);
+        let sums = S::as_mut_simd_f32s(&mut self.1.0).0.iter_mut();
+        for ((sum, difference), (&a, &b)) in
+            sums.zip(S::as_mut_simd_f32s(&mut differences).0).zip(inputs)
+        {
+            *difference = self.0.sub_f32s(a, b);
+            *sum = self.0.mul_add_e_f32s(*difference, *difference, *sum);
+        }
+        differences
+    }
+
+    /// Added in halves, so that no term goes through many roundings.
+    #[inline(always)]
+    fn total(mut self) -> f32 {
+        let sums = S::as_mut_simd_f32s(&mut self.1.0).0;
+        let mut half = sums.len() / 2;
+        while half > 0 {
+            for at in 0..half {
+                sums[at] = self.0.add_f32s(sums[at], sums[at + half]);
+            }
+            half /= 2;
+        }
+        self.0.reduce_sum_f32s(sums[0])
+    }
+}
