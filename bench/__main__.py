@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bench import (
     client,
+    comparing,
     containment,
     distance,
     edit_bounds,
@@ -49,6 +50,8 @@ SUITES = {
     "scale": scale.run,
     "shards": shards.run,
     "nsa": nsa.run,
+    "comparing": comparing.run,
+    "calibration": comparing.run_calibration,
 }
 NEED_PEERS = {"containment", "peers", "loading"}
 
@@ -81,6 +84,7 @@ def parse_options() -> argparse.Namespace:
     add("--shared-buffers", default="5GB", help="must hold the tables and their indexes")
     add("--zinc", type=Path, help="RDKit's folder Regress/Data, for its molecules and queries")
     add("--astar", type=Path, help="AStar-BMao's program, to time edit distance beside")
+    add("--cora", type=Path, help="the folder that holds cora/raw, to compare its layers")
     add("--corpora", type=Path, nargs="+", default=[], help="more files of graphs, one a line")
     add("--plot", type=Path, default="build/recall.svg", help="where the peers suite draws")
     return cli.parse_args()

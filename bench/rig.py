@@ -35,6 +35,7 @@ class Rig:
     table_rows: int
     zinc: Path | None
     astar: Path | None
+    cora: Path | None
     corpora: list[Path]
     plot: Path
 

@@ -4,10 +4,24 @@ import numpy as np
 import pytest
 from psycopg import sql
 
+PARALLEL = """
+    SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;
+    SET min_parallel_table_scan_size = 0; SET parallel_leader_participation = off"""
+
 
 def close_to(expected):
     """The accuracy that NSA promises."""
     return pytest.approx(expected, rel=1e-5, abs=1e-6)
+
+
+def exactly(expected):
+    return pytest.approx(expected, rel=1e-9, abs=1e-12)
+
+
+def on_a_grid(rows, seed=0):
+    """Two spaces full of duplicate rows and equal distances."""
+    rng = np.random.default_rng(seed)
+    return rng.integers(5, size=(rows, 2)), rng.integers(3, size=(rows, 3))
 
 
 def related(rows, x_width=8, y_width=5, seed=0):

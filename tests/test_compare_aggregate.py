@@ -4,16 +4,13 @@ import numpy as np
 import pytest
 from psycopg import sql
 from queries import failure, scalar
-from spaces import close_to, notices, related, store
+from spaces import PARALLEL, close_to, notices, related, store
 
 import graphhash
 from bench import reference
 from harness.queries import plan_nodes
 
 X, Y = (np.round(100 * space) for space in related(3000))
-PARALLEL = """
-    SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;
-    SET min_parallel_table_scan_size = 0; SET parallel_leader_participation = off"""
 
 
 @pytest.fixture

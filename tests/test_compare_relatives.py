@@ -7,7 +7,7 @@ from queries import scalar
 from scipy.sparse.csgraph import connected_components, csgraph_from_dense, shortest_path
 from scipy.spatial.distance import cdist, pdist
 from scipy.stats import pearsonr
-from spaces import notices, related, rotated
+from spaces import exactly, notices, on_a_grid, related, rotated
 
 import graphhash
 from bench import reference
@@ -21,16 +21,6 @@ def measure(db):
         return scalar(db, f"SELECT {name}({', '.join(['%s'] * len(arguments))})", *arguments)
 
     return call
-
-
-def exactly(expected):
-    return pytest.approx(expected, rel=1e-9, abs=1e-12)
-
-
-def on_a_grid(rows, seed=0):
-    """Two spaces full of duplicate rows and equal distances."""
-    rng = np.random.default_rng(seed)
-    return rng.integers(5, size=(rows, 2)), rng.integers(3, size=(rows, 3))
 
 
 def unbiased_hsic(x, y):

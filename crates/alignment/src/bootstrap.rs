@@ -7,7 +7,7 @@
 
 use crate::resampling::{mean, p_value, standard_deviation};
 use crate::{
-    Cloud, Direction, Error, Measure, Pair, Quantile, Resampling, Result, Size, Stop, Undefined,
+    Direction, Error, Measure, Pair, Quantile, Resampling, Result, Size, Stop, Undefined,
 };
 
 /// With fewer, a half would have no pattern of distances.
@@ -84,9 +84,7 @@ impl Bootstrap {
             // Ties among neighbours go to the earlier row, in a half as in the whole.
             let rows = &mut orders[0][..half.rows];
             rows.sort_unstable();
-            let (x, y) = (pair.x.select(rows, stop)?, pair.y.select(rows, stop)?);
-            let (x, y) = (Cloud::new(&x, pair.x.width()), Cloud::new(&y, pair.y.width()));
-            match measure.value(Pair { x, y }, stop) {
+            match measure.value(pair.select(rows, stop)?.pair(), stop) {
                 Err(Error::Undefined(_)) => Err(Undefined::OnHalf.into()),
                 value => Ok(vec![value?]),
             }

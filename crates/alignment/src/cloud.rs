@@ -113,11 +113,30 @@ impl<'a> Pair<'a> {
         (self.x.width + self.y.width).saturating_mul(self.rows().pow(2))
     }
 
+    /// A copy of some items, in the order given.
+    pub(crate) fn select(self, rows: &[usize], stop: Stop) -> Result<Selection> {
+        let values = [self.x.select(rows, stop)?, self.y.select(rows, stop)?];
+        Ok(Selection { values, widths: self.size().widths })
+    }
+
     pub(crate) fn require_rows(self, least: usize) -> Result<()> {
         if self.rows() < least {
             return Err(Undefined::TooFewRows(least).into());
         }
         Ok(())
+    }
+}
+
+/// Some of the items of a [`Pair`].
+pub(crate) struct Selection {
+    values: [Vec<f32>; 2],
+    widths: [usize; 2],
+}
+
+impl Selection {
+    pub fn pair(&self) -> Pair<'_> {
+        let [x, y] = [0, 1].map(|side| Cloud::new(&self.values[side], self.widths[side]));
+        Pair { x, y }
     }
 }
 

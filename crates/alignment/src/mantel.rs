@@ -3,7 +3,7 @@
 //! Reordering the rows of Y changes none of its distances, ranks, means or scales, only which of
 //! X's each one meets (Mantel, 1967). So a permutation costs one look-up for each pair.
 
-use pulp::Arch;
+use pulp::{Arch, Simd, WithSimd};
 
 use crate::error::poll;
 use crate::rsa::standard_ranks;
@@ -153,34 +153,44 @@ impl Mantel {
             table[..self.rows].copy_from_slice(y);
             for ((order, back), sum) in orders.iter().zip(&mut sums) {
                 let x = &self.x[span(back[row].into())];
-                *sum += Arch::new().dispatch(
-                    #[inline(always)]
-                    || sum_row(x, &order[..x.len()], table, &term),
-                );
+                *sum += Arch::new().dispatch(RowSum { x, order: &order[..x.len()], y: table, term: &term });
             }
         }
         Ok(sums)
     }
 }
 
-#[inline(always)]
-fn sum_row(x: &[f32], order: &[u16], y: &[f32; MAX_ROWS], term: &impl Fn(f32, f32) -> f32) -> f64 {
-    const LANES: usize = 16;
-    /// Terms in each lane before they join the total in float64.
-    const RUN: usize = 16;
-    let ((x, x_rest), (order, order_rest)) = (x.as_chunks::<LANES>(), order.as_chunks::<LANES>());
-    let mut totals = [0.0; LANES];
-    for (x, order) in x.chunks(RUN).zip(order.chunks(RUN)) {
-        let mut sums = [0.0; LANES];
-        for (x, order) in x.iter().zip(order) {
-            for lane in 0..LANES {
-                sums[lane] += term(x[lane], y[usize::from(order[lane])]);
+/// The sum of `term(x[j], y[order[j]])`.
+struct RowSum<'a, Term> {
+    x: &'a [f32],
+    order: &'a [u16],
+    y: &'a [f32; MAX_ROWS],
+    term: &'a Term,
+}
+
+impl<Term: Fn(f32, f32) -> f32> WithSimd for RowSum<'_, Term> {
+    type Output = f64;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> f64 {
+        const LANES: usize = 16;
+        /// Terms in each lane before they join the total in float64.
+        const RUN: usize = 32;
+        let Self { x, order, y, term } = self;
+        let ((x, x_rest), (order, order_rest)) = (x.as_chunks::<LANES>(), order.as_chunks::<LANES>());
+        let mut totals = [0.0; LANES];
+        for (x, order) in x.chunks(RUN).zip(order.chunks(RUN)) {
+            let mut sums = [0.0; LANES];
+            for (x, order) in x.iter().zip(order) {
+                for lane in 0..LANES {
+                    sums[lane] += term(x[lane], y[usize::from(order[lane])]);
+                }
             }
+            totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += f64::from(sum));
         }
-        totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += f64::from(sum));
+        let rest = x_rest.iter().zip(order_rest).map(|(&x, &at)| term(x, y[usize::from(at)]));
+        totals.iter().sum::<f64>() + rest.map(f64::from).sum::<f64>()
     }
-    let rest = x_rest.iter().zip(order_rest).map(|(&x, &at)| term(x, y[usize::from(at)]));
-    totals.into_iter().chain(rest.map(f64::from)).sum()
 }
 
 /// Subtracts the means of rows and columns, gives the whole matrix norm 1, and returns its diagonal.

@@ -9,7 +9,7 @@ use rand::seq::index;
 
 use crate::distances::{BLOCK, Distances};
 use crate::sweep::{in_order, pieces};
-use crate::{Cloud, Pair, Result, Scales, Stop};
+use crate::{Pair, Result, Scales, Stop};
 
 const MOST_PIVOTS: usize = 16;
 /// With fewer, finding the groups would cost more than a hundredth of the whole.
@@ -25,7 +25,7 @@ pub(super) struct Groups {
 impl Groups {
     /// The rows of a group have the same nearest pivot, and number at most `size`.
     pub fn new(pair: Pair, scales: Scales, size: usize, stop: Stop) -> Result<Self> {
-        let count = pair.rows().div_ceil(ROWS_PER_PIVOT).min(MOST_PIVOTS);
+        let count = (pair.rows() / ROWS_PER_PIVOT).clamp(1, MOST_PIVOTS);
         let nearest = nearest_pivots(pair, scales, count, stop)?;
         let mut groups = Self { order: memory::with_capacity(pair.rows()), ranges: Vec::new() };
         for pivot in 0..count as u8 {
@@ -42,7 +42,7 @@ impl Groups {
 /// For each row, which of `count` random rows is nearest in both spaces together.
 fn nearest_pivots(pair: Pair, scales: Scales, count: usize, stop: Stop) -> Result<Vec<u8>> {
     let pivots = index::sample(&mut SmallRng::seed_from_u64(0), pair.rows(), count).into_vec();
-    let (in_x, in_y) = (pair.x.select(&pivots, stop)?, pair.y.select(&pivots, stop)?);
+    let pivots = pair.select(&pivots, stop)?;
     let weights = [scales.x, scales.y].map(|scale| scale.powi(-2));
     let mut nearest = memory::with_capacity(pair.rows());
     in_order(
@@ -50,8 +50,8 @@ fn nearest_pivots(pair: Pair, scales: Scales, count: usize, stop: Stop) -> Resul
         256,
         || (Distances::new(), Distances::new()),
         |(x, y), rows| {
-            let x = x.squared(pair.x.slice(&rows), Cloud::new(&in_x, pair.x.width()), stop)?;
-            let y = y.squared(pair.y.slice(&rows), Cloud::new(&in_y, pair.y.width()), stop)?;
+            let x = x.squared(pair.x.slice(&rows), pivots.pair().x, stop)?;
+            let y = y.squared(pair.y.slice(&rows), pivots.pair().y, stop)?;
             Ok(Vec::from_iter(x.iter().zip(y).map(|(x, y)| {
                 let square = |&pivot: &usize| x.0[pivot] * weights[0] + y.0[pivot] * weights[1];
                 (0..count).min_by_key(|pivot| square(pivot).to_bits()).unwrap_or(0) as u8

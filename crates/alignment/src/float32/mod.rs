@@ -18,8 +18,10 @@ use crate::{Pair, Result, Scales, Stop};
 /// In wider spaces, rounding would almost always exceed NSA's tolerance.
 pub(crate) const MAX_WIDTH: usize = 8192;
 
-/// The most rows in a tile. They share the cost of transposing its columns.
-const TILE_ROWS: usize = 3072;
+/// The most groups in a block of rows. They share the cost of transposing a tile's columns.
+const BLOCK_GROUPS: usize = 12;
+/// The values of a block that stay in the third-level cache.
+const BLOCK_VALUES: usize = 1 << 20;
 /// The values of a group that stay in the second-level cache.
 const GROUP_VALUES: usize = 1 << 16;
 
@@ -38,29 +40,36 @@ pub(crate) fn row_means(pair: Pair, scales: Scales, stop: Stop) -> Result<Vec<f6
 }
 
 fn row_means_on(arch: Arch, pair: Pair, scales: Scales, stop: Stop) -> Result<Vec<f64>> {
-    let size = (GROUP_VALUES / (pair.x.width() + pair.y.width())).next_multiple_of(32);
-    let Groups { order, ranges } = Groups::new(pair, scales, size.clamp(64, COLUMNS), stop)?;
-    let tiles = ranges.into_iter().flat_map(|columns| {
-        let rows = pieces(0..columns.start, TILE_ROWS).chain([columns.clone()]);
-        rows.map(move |rows| Tile { rows, columns: columns.clone() })
-    });
+    let width = pair.x.width() + pair.y.width();
+    let size = (GROUP_VALUES / width).next_multiple_of(32).clamp(64, COLUMNS);
+    let Groups { order, ranges } = Groups::new(pair, scales, size, stop)?;
     let units = [scales.x, scales.y].map(|scale| scale.recip() as f32);
     let mut totals = memory::filled(0.0, pair.rows());
-    in_order(
-        tiles,
-        256,
-        <[Buffers; 2]>::default,
-        |buffers, tile| {
-            let (rows, columns) = (&order[tile.rows.clone()], &order[tile.columns.clone()]);
-            Ok((tile, arch.dispatch(GapSums { pair, units, rows, columns, buffers, stop })?))
-        },
-        |(tile, [rows, columns])| {
-            if tile.is_mirrored() {
-                add(&mut totals[tile.columns], &columns);
-            }
-            add(&mut totals[tile.rows], &rows);
-        },
-    )?;
+
+    for groups in pieces(0..ranges.len(), (BLOCK_VALUES / width / size).clamp(4, BLOCK_GROUPS)) {
+        // A block is read once for each later group, and that is quicker from one piece of memory.
+        let (start, end) = (ranges[groups.start].start, ranges[groups.end - 1].end);
+        let block = pair.select(&order[start..end], stop)?;
+        let above = ranges[groups.start + 1..].iter().map(|own| (start..end.min(own.start), own));
+        let diagonal = ranges[groups].iter().map(|own| (own.clone(), own));
+        in_order(
+            above.chain(diagonal).map(|(rows, columns)| Tile { rows, columns: columns.clone() }),
+            256,
+            <[Buffers; 2]>::default,
+            |buffers, tile| {
+                let rows = tile.rows.start - start..tile.rows.end - start;
+                let rows = block.pair().clouds().map(|cloud| cloud.slice(&rows));
+                let columns = &order[tile.columns.clone()];
+                Ok((tile, arch.dispatch(GapSums { pair, units, rows, columns, buffers, stop })?))
+            },
+            |(tile, [rows, columns])| {
+                if tile.is_mirrored() {
+                    add(&mut totals[tile.columns], &columns);
+                }
+                add(&mut totals[tile.rows], &rows);
+            },
+        )?;
+    }
     let mut means = memory::filled(0.0, pair.rows());
     for (row, total) in order.into_iter().zip(totals) {
         means[row] = total / pair.rows() as f64;

@@ -4,12 +4,15 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
 
 use crate::error::poll;
+use crate::sweep::pieces;
 use crate::{Cloud, Pair, Result, Stop};
 
 /// The most points in a group.
 pub(super) const COLUMNS: usize = 256;
 /// Coordinates summed before the sum joins the total, which keeps rounding errors from piling up.
 pub(super) const RUN: usize = 32;
+/// Products are smaller than squares, so twice as many are summed at once.
+const PRODUCT_RUNS: usize = 2;
 /// Rows taken at once. With two vectors each they fill the 16 registers of AVX2.
 const ROWS: usize = 6;
 
@@ -31,6 +34,18 @@ struct Line([f32; COLUMNS]);
 /// The columns that the innermost loop works on.
 type Panel<S> = [<S as Simd>::f32s; 2];
 
+impl Line {
+    #[inline(always)]
+    fn panels<S: Simd>(&self) -> &[Panel<S>] {
+        cast_slice(&self.0)
+    }
+
+    #[inline(always)]
+    fn panels_mut<S: Simd>(&mut self) -> &mut [Panel<S>] {
+        cast_slice_mut(&mut self.0)
+    }
+}
+
 /// What one space needs in a tile.
 #[derive(Default)]
 pub(super) struct Buffers {
@@ -47,7 +62,8 @@ pub(super) struct GapSums<'a> {
     pub pair: Pair<'a>,
     /// The reciprocals of the scales.
     pub units: [f32; 2],
-    pub rows: &'a [usize],
+    /// The rows' points in each space, and the numbers of the columns in `pair`.
+    pub rows: [Cloud<'a>; 2],
     pub columns: &'a [usize],
     pub buffers: &'a mut [Buffers; 2],
     pub stop: Stop<'a>,
@@ -66,41 +82,33 @@ impl WithSimd for GapSums<'_> {
         for (line, unit) in units.iter_mut().zip(self.units) {
             line.0[..self.columns.len()].fill(unit);
         }
-        let used = x.padded_columns();
-        let mut row_sums = memory::with_capacity(self.rows.len());
-        let mut column_sums = vec![0.0; used];
+        let panels = self.columns.len().div_ceil(Space::<S>::PANEL);
+        let [x_units, y_units] = [&units[0].panels::<S>()[..panels], &units[1].panels::<S>()[..panels]];
+        let mut row_sums = memory::with_capacity(self.rows[0].len());
+        let mut column_sums = vec![0.0; self.columns.len()];
 
-        for rows in self.rows.chunks(ROWS) {
+        for rows in pieces(0..self.rows[0].len(), ROWS) {
             poll(self.stop)?;
-            let (x, y) = (x.squares(rows), y.squares(rows));
+            let (x, y) = (x.squares(self.rows[0].slice(&rows)), y.squares(self.rows[1].slice(&rows)));
             let mut down = Line::zeroed();
             for (x, y) in x.iter().zip(y) {
-                let mut gaps = Line::zeroed();
-                for at in 0..used.min(COLUMNS) {
-                    let gap = x.0[at].sqrt() * units[0].0[at] - y.0[at].sqrt() * units[1].0[at];
-                    gaps.0[at] = gap.abs();
-                    down.0[at] += gap.abs();
+                let (x, y) = (&x.panels::<S>()[..panels], &y.panels::<S>()[..panels]);
+                let mut across = [simd.splat_f32s(0.0); 2];
+                for (at, down) in down.panels_mut::<S>()[..panels].iter_mut().enumerate() {
+                    for half in 0..2 {
+                        let x = simd.mul_f32s(simd.sqrt_f32s(x[at][half]), x_units[at][half]);
+                        let y = simd.mul_f32s(simd.sqrt_f32s(y[at][half]), y_units[at][half]);
+                        let gaps = simd.abs_f32s(simd.sub_f32s(x, y));
+                        across[half] = simd.add_f32s(across[half], gaps);
+                        down[half] = simd.add_f32s(down[half], gaps);
+                    }
                 }
-                row_sums.push(sum(&gaps));
+                row_sums.push(simd.reduce_sum_f32s(simd.add_f32s(across[0], across[1])).into());
             }
             column_sums.iter_mut().zip(&down.0).for_each(|(sum, &gap)| *sum += f64::from(gap));
         }
         Ok([row_sums, column_sums])
     }
-}
-
-/// A few terms at a time in float32, and the rest in float64.
-#[inline(always)]
-fn sum(line: &Line) -> f64 {
-    let mut sums = [0.0; RUN];
-    for run in line.0.as_chunks::<RUN>().0 {
-        sums.iter_mut().zip(run).for_each(|(sum, term)| *sum += term);
-    }
-    let mut wide = [0.0; 8];
-    for sums in sums.as_chunks::<8>().0 {
-        wide.iter_mut().zip(sums).for_each(|(wide, &sum)| *wide += f64::from(sum));
-    }
-    wide.iter().sum()
 }
 
 /// One space's side of a tile.
@@ -140,7 +148,7 @@ impl<'a, S: Simd> Space<'a, S> {
         let (norms, squares) = Zeroable::zeroed();
         let mut space = Self { simd, cloud, columns, buffers, norms, squares, pause };
         for (at, &column) in columns.iter().enumerate() {
-            space.norms.0[at] = space.load(column, 0);
+            space.norms.0[at] = space.load(cloud.row(column), 0);
             let Buffers { panels, points, .. } = &mut *space.buffers;
             let panel =
                 cast_slice_mut::<Run, f32>(&mut panels[at / Self::PANEL * Self::PANEL * runs..]);
@@ -153,16 +161,11 @@ impl<'a, S: Simd> Space<'a, S> {
         space
     }
 
-    #[inline(always)]
-    fn padded_columns(&self) -> usize {
-        self.columns.len().next_multiple_of(Self::PANEL)
-    }
-
     /// Puts a row less the centre in one of the slots of `points`, and returns its squared norm.
     #[inline(always)]
-    fn load(&mut self, row: usize, slot: usize) -> f32 {
+    fn load(&mut self, row: &[f32], slot: usize) -> f32 {
         let Buffers { center, points, .. } = &mut *self.buffers;
-        let (runs, rest) = self.cloud.row(row).as_chunks::<RUN>();
+        let (runs, rest) = row.as_chunks::<RUN>();
         let mut squares = SquareSum::new(self.simd);
         for ((points, center), run) in points.iter_mut().zip(&*center).zip(runs) {
             points[slot].0 = squares.add(run, &center.0);
@@ -175,66 +178,72 @@ impl<'a, S: Simd> Space<'a, S> {
 
     /// The squared distances from each of `rows` to each column.
     #[inline(always)]
-    fn squares(&mut self, rows: &[usize]) -> &[Line] {
+    fn squares(&mut self, rows: Cloud) -> &[Line] {
         let mut norms = [0.0; ROWS];
-        for (slot, &row) in rows.iter().enumerate() {
+        for (slot, row) in rows.rows().enumerate() {
             norms[slot] = self.load(row, slot);
         }
         if self.pause == 0 {
-            self.sum_terms::<true>();
-            if self.expand(rows, norms) {
+            let any_cancels = self.sum_terms::<true>(norms);
+            if !any_cancels || self.repair(rows, norms) {
                 return &self.squares[..rows.len()];
             }
             self.pause = PAUSE;
         }
         self.pause -= 1;
-        self.sum_terms::<false>();
+        self.sum_terms::<false>(norms);
         &self.squares[..rows.len()]
     }
 
-    /// Fills `squares` with the sums of products, or else of squared differences.
+    /// Fills `squares` by way of products, or else of differences. Returns whether any [`cancels`].
     #[inline(always)]
-    fn sum_terms<const PRODUCTS: bool>(&mut self) {
+    fn sum_terms<const PRODUCTS: bool>(&mut self, norms: [f32; ROWS]) -> bool {
         let (simd, width) = (self.simd, self.cloud.width());
         let Buffers { panels, points, .. } = &*self.buffers;
         let panels = cast_slice::<Run, Panel<S>>(panels).as_chunks::<RUN>().0;
-        for (at, panel) in panels.chunks_exact(points.len()).enumerate() {
-            for (run, (columns, points)) in panel.iter().zip(points).enumerate() {
-                let sums = sum_run::<S, PRODUCTS>(simd, points, columns, width - run * RUN);
-                for (line, sums) in self.squares.iter_mut().zip(sums) {
-                    let totals = &mut cast_slice_mut::<f32, Panel<S>>(&mut line.0)[at];
-                    *totals = match run {
-                        0 => sums,
-                        _ => [simd.add_f32s(totals[0], sums[0]), simd.add_f32s(totals[1], sums[1])],
-                    };
+        let step = if PRODUCTS { PRODUCT_RUNS } else { 1 };
+        let mut least = [simd.splat_f32s(0.0); 2];
+        for (at, (panel, columns)) in panels.chunks_exact(points.len()).zip(self.norms.panels::<S>()).enumerate() {
+            let mut totals = [[simd.splat_f32s(0.0); 2]; ROWS];
+            for runs in pieces(0..points.len(), step) {
+                let mut sums = [[simd.splat_f32s(0.0); 2]; ROWS];
+                for run in runs {
+                    add_run::<S, PRODUCTS>(simd, &mut sums, &points[run], &panel[run], width - run * RUN);
+                }
+                for (total, &sum) in totals.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
+                    *total = simd.add_f32s(*total, sum);
                 }
             }
-        }
-    }
-
-    /// Turns products into squared distances, or gives up if too many of them cancel.
-    #[inline(always)]
-    fn expand(&mut self, rows: &[usize], norms: [f32; ROWS]) -> bool {
-        let used = self.padded_columns().min(COLUMNS);
-        let cancels = |square: f32, norms: f32| square + square < norms;
-        let mut counts = [0; ROWS];
-        for ((line, norm), count) in
-            self.squares.iter_mut().zip(norms).zip(&mut counts[..rows.len()])
-        {
-            for (square, column) in line.0[..used].iter_mut().zip(&self.norms.0) {
-                *square = (norm + column) - (*square + *square);
-                *count += u32::from(cancels(*square, norm + column));
+            for ((line, mut totals), norm) in self.squares.iter_mut().zip(totals).zip(norms) {
+                for half in (0..2).filter(|_| PRODUCTS) {
+                    let norms = simd.add_f32s(simd.splat_f32s(norm), columns[half]);
+                    let twice = simd.add_f32s(totals[half], totals[half]);
+                    totals[half] = simd.sub_f32s(norms, twice);
+                    least[half] = simd.min_f32s(least[half], simd.sub_f32s(totals[half], twice));
+                }
+                line.panels_mut::<S>()[at] = totals;
             }
         }
-        if counts.iter().sum::<u32>() as usize * REPAIR_RATIO > rows.len() * used {
+        simd.reduce_min_f32s(simd.min_f32s(least[0], least[1])) < 0.0
+    }
+
+    /// Sums differences for the squares that cancelled, or gives up if they are too many.
+    #[inline(always)]
+    fn repair(&mut self, rows: Cloud, norms: [f32; ROWS]) -> bool {
+        let mut counts = [0; ROWS];
+        for ((line, norm), count) in self.squares.iter().zip(norms).zip(&mut counts[..rows.len()]) {
+            for (&square, column) in line.0[..self.columns.len()].iter().zip(&self.norms.0) {
+                *count += u32::from(cancels(square, norm + column));
+            }
+        }
+        if counts.iter().sum::<u32>() as usize * REPAIR_RATIO > rows.len() * self.columns.len() {
             return false;
         }
-        for (slot, &row) in rows.iter().enumerate().filter(|&(slot, _)| counts[slot] > 0) {
+        for (slot, row) in rows.rows().enumerate().filter(|&(slot, _)| counts[slot] > 0) {
             let squares = self.squares[slot].0.iter_mut().zip(&self.norms.0);
             for ((square, norm), &column) in squares.zip(self.columns) {
                 if cancels(*square, norms[slot] + norm) {
-                    *square =
-                        squared_distance(self.simd, self.cloud.row(row), self.cloud.row(column));
+                    *square = squared_distance(self.simd, row, self.cloud.row(column));
                 }
             }
         }
@@ -242,25 +251,34 @@ impl<'a, S: Simd> Space<'a, S> {
     }
 }
 
+/// Whether subtracting twice the product took more than half of the squared `norms`.
 #[inline(always)]
-fn sum_run<S: Simd, const PRODUCTS: bool>(
+fn cancels(square: f32, norms: f32) -> bool {
+    square + square < norms
+}
+
+/// Adds the terms of a run, of which no more than `length` are not padding.
+#[inline(always)]
+fn add_run<S: Simd, const PRODUCTS: bool>(
     simd: S,
+    sums: &mut [Panel<S>; ROWS],
     points: &[Run; ROWS],
     columns: &[Panel<S>; RUN],
     length: usize,
-) -> [Panel<S>; ROWS] {
-    let mut sums = [[simd.splat_f32s(0.0); 2]; ROWS];
-    for (at, &columns) in columns.iter().enumerate().take(length) {
-        for (sums, point) in sums.iter_mut().zip(points) {
-            let value = simd.splat_f32s(point.0[at]);
-            for (sum, column) in sums.iter_mut().zip(columns) {
-                let [a, b] =
-                    if PRODUCTS { [value, column] } else { [simd.sub_f32s(value, column); 2] };
-                *sum = simd.mul_add_e_f32s(a, b, *sum);
+) {
+    const UNROLLED: usize = 4;
+    for step in 0..length.min(RUN).div_ceil(UNROLLED) {
+        for offset in 0..UNROLLED {
+            let at = step % (RUN / UNROLLED) * UNROLLED + offset;
+            for (sums, point) in sums.iter_mut().zip(points) {
+                let value = simd.splat_f32s(point.0[at]);
+                for (sum, column) in sums.iter_mut().zip(columns[at]) {
+                    let [a, b] = if PRODUCTS { [value, column] } else { [simd.sub_f32s(value, column); 2] };
+                    *sum = simd.mul_add_e_f32s(a, b, *sum);
+                }
             }
         }
     }
-    sums
 }
 
 #[inline(always)]
