@@ -101,7 +101,9 @@ def measures(rig: Rig, spaces: np.ndarray) -> report.Column:
     test = sql.SQL("SELECT compare_permutation_test(x, y, 'nsa', '{{}}', {}) FROM clouds")
     with rig.database() as db:
         nsa.store(rig, db, spaces)
-        [(found,)] = db.execute("SELECT value FROM clouds, compare_permutation_test(x, y, permutations => 2)")
+        [(found,)] = db.execute(
+            "SELECT value FROM clouds, compare_permutation_test(x, y, permutations => 2)"
+        )
         assert_allclose(found, reference.nsa(*spaces), rtol=reference.TOLERANCE)
         names = [name for (name,) in db.execute("SELECT measure FROM compare_measures()")]
         each = best(db, {name: value.format(name) for name in names})

@@ -110,7 +110,13 @@ def test_a_report_shares_out_options_and_says_why_a_value_is_missing(db):
         '{rsa,nsa,local_nsa}', '{"quantile": 0.5, "neighbors": 70, "metric": "euclidean"}')"""
     assert db.execute(statement).fetchall() == [
         ("rsa", None, 1, {"metric": "euclidean"}, "it needs 83 kB of graphhash.compare_memory"),
-        ("nsa", close_to(reference.nsa(X, Y, 0.5)), np.inf, {"quantile": 0.5, "center": False}, None),
+        (
+            "nsa",
+            close_to(reference.nsa(X, Y, 0.5)),
+            np.inf,
+            {"quantile": 0.5, "center": False},
+            None,
+        ),
         ("local_nsa", None, np.inf, {"neighbors": 70}, "it needs at least 71 rows"),
     ]
     assert failure(db, "SELECT compare_tables('a', 'b', 'rsa')").sqlstate == "53400"
@@ -125,14 +131,22 @@ def test_bad_arguments_are_named(db):
         ("compare_tables('a', 'b', NULL)", "22004", "argument 3 must not be NULL"),
         ("compare_tables('a', 'b', 'nsa', '[]')", "22023", "options must be a JSON object"),
         ("""compare_tables('a', 'b', 'cka', '{"k": 1}')""", "22023", '"k" does not apply to cka'),
-        ("""compare_tables('a', 'b', 'rtd', '{"seed": 0.5}')""", "22023", "seed must be an integer"),
+        (
+            """compare_tables('a', 'b', 'rtd', '{"seed": 0.5}')""",
+            "22023",
+            "seed must be an integer",
+        ),
         ("""compare_tables('a', 'b', 'nsa', '{"center": 1}')""", "22023", "must be true or false"),
         ("compare_tables('a', 'b', 'nsa', to_jsonb(repeat('x', 9999)))", "54000", "1000 bytes"),
         ("compare_tables_pointwise('a', 'b', 'cka')", "22023", "cka has no value for each item"),
         ("compare_tables_report('a', 'b', '{nsa,NULL}')", "22004", "a measure must not be NULL"),
         ("""compare_tables_report('a', 'b', '{}', '{"k": 1}')""", "22023", "any of the measures"),
         ("compare_tables_report('a', 'b', array_fill('nsa'::text, '{101}'))", "54000", "most 100"),
-        ("compare_agg(x, y, ('{nsa,cka}'::text[])[id % 2 + 1]) FROM pairs", "22023", "the same for"),
+        (
+            "compare_agg(x, y, ('{nsa,cka}'::text[])[id % 2 + 1]) FROM pairs",
+            "22023",
+            "the same for",
+        ),
         ("compare_agg(x::text[], y::text[], 'nsa') FROM pairs", "42804", "must hold numbers"),
     ]:
         error = failure(db, f"SELECT {call}")
@@ -171,7 +185,11 @@ def test_arrays_of_a_million_values_and_no_more_than_the_limit(db):
 
 def test_long_work_is_cancelled_within_a_second(db):
     db.execute("CREATE TABLE spaces (name text, x nodematrix, y nodematrix)")
-    for name, shape in {"tall": (50_000, 4, 4), "some": (5000, 4, 4), "square": (1200, 1200, 2)}.items():
+    for name, shape in {
+        "tall": (50_000, 4, 4),
+        "some": (5000, 4, 4),
+        "square": (1200, 1200, 2),
+    }.items():
         db.execute("INSERT INTO spaces VALUES (%s, %s, %s)", [name, *related(*shape)])
     for call, name in [
         ("distance_correlation(x, y)", "tall"),

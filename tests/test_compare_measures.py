@@ -32,7 +32,9 @@ def singular(rows=60):
     return np.hstack([x, x, np.ones((rows, 2), "f4")]) + 100, np.hstack([y, 2 * y])
 
 
-@pytest.mark.parametrize("spaces", [*(related(*shape) for shape in SHAPES), singular(), singular(7)])
+@pytest.mark.parametrize(
+    "spaces", [*(related(*shape) for shape in SHAPES), singular(), singular(7)]
+)
 def test_procrustes_and_its_map_equal_scipy(db, spaces):
     x, y = padded(*spaces)
     *_, disparity = spatial.procrustes(x, y)
@@ -95,7 +97,8 @@ def test_rsa_gives_tied_distances_their_mean_rank(db, rows):
 
 # From statsmodels 0.15.0: stats.dist_dependence_measures.distance_correlation.
 @pytest.mark.parametrize(
-    ("rows", "expected"), [(5, 0.9433100298779107), (150, 0.4858588720024115), (900, 0.48348519480251806)]
+    ("rows", "expected"),
+    [(5, 0.9433100298779107), (150, 0.4858588720024115), (900, 0.48348519480251806)],
 )
 def test_distance_correlation_equals_statsmodels(db, rows, expected):
     i = np.arange(rows)[:, None]
@@ -112,14 +115,19 @@ def overlaps(x, y, k, metric):
 
 @pytest.mark.parametrize(
     ("spaces", "metric"),
-    [*((related(300), m) for m in ("euclidean", "cosine", "correlation")), (on_a_grid(300), "euclidean")],
+    [
+        *((related(300), m) for m in ("euclidean", "cosine", "correlation")),
+        (on_a_grid(300), "euclidean"),
+    ],
 )
 def test_neighbour_overlap_equals_that_of_scipys_distances(db, spaces, metric):
     for k in (1, 10, 299):
         expected, arguments = overlaps(*spaces, k, metric), [*spaces, k, metric]
         rows = db.execute("SELECT * FROM knn_overlap_pointwise(%s, %s, %s, %s)", arguments)
         assert rows.fetchall() == list(enumerate(expected, 1))
-        assert scalar(db, "SELECT knn_overlap(%s, %s, %s, %s)", *arguments) == exactly(np.mean(expected))
+        assert scalar(db, "SELECT knn_overlap(%s, %s, %s, %s)", *arguments) == exactly(
+            np.mean(expected)
+        )
 
 
 @pytest.mark.parametrize("factor", [1e-35, 1, 1e37])

@@ -21,7 +21,9 @@ def db(db):
 
 
 def row(db, function, *arguments):
-    cursor = db.execute(f"SELECT * FROM {function}({', '.join(['%s'] * len(arguments))})", arguments)
+    cursor = db.execute(
+        f"SELECT * FROM {function}({', '.join(['%s'] * len(arguments))})", arguments
+    )
     return dict(zip((column.name for column in cursor.description), cursor.fetchone(), strict=True))
 
 
@@ -89,7 +91,11 @@ def test_the_bootstrap_nears_that_of_all_halves(db):
 def test_the_standard_error_is_near_that_of_scipys_bootstrap(db):
     x, y = related(400)
     ordinary = stats.bootstrap(
-        [np.arange(400)], lambda rows: reference.linear_cka(x[rows], y[rows]), n_resamples=1000, method="percentile", rng=0
+        [np.arange(400)],
+        lambda rows: reference.linear_cka(x[rows], y[rows]),
+        n_resamples=1000,
+        method="percentile",
+        rng=0,
     )
     found = row(db, "compare_bootstrap", x, y, "cka")
     assert found["std_error"] == pytest.approx(ordinary.standard_error, rel=0.15)
@@ -139,7 +145,9 @@ def test_three_tables_are_joined_by_key(db):
     z = related(30, seed=1)[1]
     for table, space in [("a", x), ("b", y[:25]), ("c", z)]:
         store(db, table, space)
-    db.execute("DELETE FROM c WHERE id < 3; ALTER TABLE c RENAME id TO n; ALTER TABLE c RENAME embedding TO e")
+    db.execute(
+        "DELETE FROM c WHERE id < 3; ALTER TABLE c RENAME id TO n; ALTER TABLE c RENAME embedding TO e"
+    )
     test = "SELECT * FROM compare_tables_paired_test('a', %s, 'c', key_c => 'n', embedding_c => 'e', unmatched => %s)"
     expected = row(db, "compare_paired_test", x[3:25], y[3:25], z[3:25])
     assert db.execute(test, ["b", "skip"]).fetchone() == tuple(expected.values())

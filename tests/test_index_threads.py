@@ -60,7 +60,7 @@ def test_no_session_gets_more_threads_than_the_cap(server, db):
     for cap, expected in [(0, max(8, len(os.sched_getaffinity(0)))), (2, 2), (20, 20)]:
         with server.connect(db.info.dbname) as session:
             session.execute(f"SET graphhash.max_threads = {cap}; SET graphhash.threads = 256")
-            session.execute("SELECT nsa('[[1],[2]]', '[[1],[3]]')")
+            session.execute("SELECT nsa_agg(ARRAY[i], ARRAY[i]) FROM generate_series(1, 100) i")
             # A control group may allow fewer CPUs than the process sees.
             assert min(8, expected) <= len(helper_threads(session.info.backend_pid)) <= expected
 

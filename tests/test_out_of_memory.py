@@ -27,7 +27,7 @@ SETTINGS = FORCED | {
     "work_mem": "32MB",
 }
 # Starts the threads and sets their reserve aside, so that what fails later is the work itself.
-WARM_UP = "SELECT nsa('[[1],[2]]', '[[1],[3]]'), graphhash_nearest_row(1)"
+WARM_UP = "SELECT nsa_gradient('[[1],[2]]', '[[1],[3]]'), graphhash_nearest_row(1)"
 
 
 def of(name, expression):
@@ -82,6 +82,31 @@ READS = {
     "geodesic": of("graphs", "geodesic_nsa(x, y, 200)"),
     "local": of("graphs", "local_nsa(x, y, 500)"),
     "rtd": of("clouds", "rtd(x, y, 400, 1)"),
+    "procrustes": of("wide", "procrustes(x, y) + svcca(x, y)"),
+    "procrustes map": of(
+        "wide",
+        "SELECT procrustes_apply(s, rotation, scale, shift) FROM CAST((y::real[])[:][:2] AS nodematrix) s, procrustes_map(s, x)",
+    ),
+    "rsa": of("graphs", "rsa(x, y) + distance_correlation(x, y)"),
+    "overlap": of(
+        "graphs", "knn_overlap(x, y, 200) + (SELECT sum(overlap) FROM knn_overlap_pointwise(x, y))"
+    ),
+    "by name": of(
+        "graphs",
+        """SELECT ROW(compare_spaces(x, y), count(*), max(p.value), max(r.value)) FROM compare_measures(), compare_pointwise(x, y) p, compare_report(x, y, '{cka}') r""",
+    ),
+    "statistics": of(
+        "graphs",
+        """ROW(compare_permutation_test(x, y, permutations => 20), compare_bootstrap(x, y, resamples => 9), compare_paired_test(x, y, x, resamples => 9))""",
+    ),
+    "tables by name": """SELECT compare_tables('few', 'few', 'cka'), hashtext(procrustes_tables_map('few', 'few')::text),
+        (SELECT max(value) FROM compare_tables_pointwise('few', 'few')),
+        (SELECT max(value) FROM compare_tables_report('few', 'few', '{svcca}')),
+        compare_tables_permutation_test('few', 'few', 'cka', '{}', 2),
+        compare_tables_bootstrap('few', 'few', 'cka', '{}', 2),
+        compare_tables_paired_test('few', 'few', 'few', 'cka', '{}', 2)""",
+    "wide arrays": """SELECT compare_agg(v, v, 'cka') FROM generate_series(1, 3) AS i,
+                      array_fill(i, '{1000000}') AS v""",
     "aggregate": "SELECT nsa_agg(x, y) FROM spaces WHERE name = 'wide'",
     "tables": "SELECT nsa_tables('few', 'few', center => true)",
     "tables by row": "SELECT count(*), max(nsa) FROM nsa_tables_pointwise('few', 'few')",

@@ -6,9 +6,7 @@
 //! new samples (Shao and Wu, 1989).
 
 use crate::resampling::{mean, p_value, standard_deviation};
-use crate::{
-    Direction, Error, Measure, Pair, Quantile, Resampling, Result, Size, Stop, Undefined,
-};
+use crate::{Direction, Error, Measure, Pair, Quantile, Resampling, Result, Size, Stop, Undefined};
 
 /// With fewer, a half would have no pattern of distances.
 const LEAST_ROWS: usize = 6;

@@ -26,6 +26,7 @@ mod nsa;
 mod overlap;
 mod permutation;
 mod persistence;
+mod prefetch;
 mod procrustes;
 mod product;
 mod resampling;

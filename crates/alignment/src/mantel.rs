@@ -6,6 +6,7 @@
 use pulp::{Arch, Simd, WithSimd};
 
 use crate::error::poll;
+use crate::prefetch::prefetch;
 use crate::rsa::standard_ranks;
 use crate::svd::dot;
 use crate::triangle::{Triangle, span};
@@ -151,9 +152,11 @@ impl Mantel {
         for (row, y) in self.y.chunks(self.rows).enumerate() {
             poll(stop)?;
             table[..self.rows].copy_from_slice(y);
-            for ((order, back), sum) in orders.iter().zip(&mut sums) {
-                let x = &self.x[span(back[row].into())];
-                *sum += Arch::new().dispatch(RowSum { x, order: &order[..x.len()], y: table, term: &term });
+            let x = |back: &[u16]| &self.x[span(back[row].into())];
+            for (at, ((order, back), sum)) in orders.iter().zip(&mut sums).enumerate() {
+                let (x, next) = (x(back), orders.get(at + 1).map_or(&[][..], |(_, back)| x(back)));
+                let order = &order[..x.len()];
+                *sum += Arch::new().dispatch(RowSum { x, next, order, y: table, term: &term });
             }
         }
         Ok(sums)
@@ -163,6 +166,8 @@ impl Mantel {
 /// The sum of `term(x[j], y[order[j]])`.
 struct RowSum<'a, Term> {
     x: &'a [f32],
+    /// The row of X that is needed after this one, and is fetched meanwhile.
+    next: &'a [f32],
     order: &'a [u16],
     y: &'a [f32; MAX_ROWS],
     term: &'a Term,
@@ -176,18 +181,24 @@ impl<Term: Fn(f32, f32) -> f32> WithSimd for RowSum<'_, Term> {
         const LANES: usize = 16;
         /// Terms in each lane before they join the total in float64.
         const RUN: usize = 32;
-        let Self { x, order, y, term } = self;
-        let ((x, x_rest), (order, order_rest)) = (x.as_chunks::<LANES>(), order.as_chunks::<LANES>());
+        let Self { x, next, order, y, term } = self;
+        let ((x, x_rest), (order, order_rest)) =
+            (x.as_chunks::<LANES>(), order.as_chunks::<LANES>());
+        let mut next = next.as_chunks::<LANES>().0.iter();
         let mut totals = [0.0; LANES];
         for (x, order) in x.chunks(RUN).zip(order.chunks(RUN)) {
             let mut sums = [0.0; LANES];
             for (x, order) in x.iter().zip(order) {
+                if let Some(line) = next.next() {
+                    prefetch(line);
+                }
                 for lane in 0..LANES {
                     sums[lane] += term(x[lane], y[usize::from(order[lane])]);
                 }
             }
             totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += f64::from(sum));
         }
+        prefetch(next.as_slice().as_flattened());
         let rest = x_rest.iter().zip(order_rest).map(|(&x, &at)| term(x, y[usize::from(at)]));
         totals.iter().sum::<f64>() + rest.map(f64::from).sum::<f64>()
     }

@@ -19,9 +19,9 @@ use crate::{Pair, Result, Scales, Stop};
 pub(crate) const MAX_WIDTH: usize = 8192;
 
 /// The most groups in a block of rows. They share the cost of transposing a tile's columns.
-const BLOCK_GROUPS: usize = 12;
-/// The values of a block that stay in the third-level cache.
-const BLOCK_VALUES: usize = 1 << 20;
+const BLOCK_GROUPS: usize = 32;
+/// The values that are copied for one block.
+const BLOCK_VALUES: usize = 1 << 21;
 /// The values of a group that stay in the second-level cache.
 const GROUP_VALUES: usize = 1 << 16;
 
@@ -87,6 +87,30 @@ mod tests {
     use crate::distances::instruction_sets;
 
     /// Against a space of equal points, a row's NSA is its mean distance, where no errors offset.
+    fn check(arch: Arch, x: Cloud) {
+        let (rows, y) = (x.len(), vec![0.0; x.len()]);
+        let (pair, scales) = (Pair { x, y: Cloud::new(&y, 1) }, Scales { x: 1.0, y: 1.0 });
+        let means = row_means_on(arch, pair, scales, &|| false).unwrap();
+        for (i, mean) in means.into_iter().enumerate() {
+            let total: f64 = (0..rows).map(|j| x.distance(i, j)).sum();
+            let (error, width) = ((mean * rows as f64 / total - 1.0).abs(), x.width());
+            assert!(error <= relative_error(width), "{arch:?}, width {width}, row {i}: {error}");
+        }
+    }
+
+    #[test]
+    fn roundings_that_all_go_one_way_stay_within_the_estimated_error() {
+        let mut random = SmallRng::seed_from_u64(0);
+        for trial in 0..3000 {
+            let (width, rows) = ([32, 64, 128, 256][trial % 4], 2 + trial / 4 % 15);
+            let levels = [(); 3].map(|()| random.random_range(-1.0..1.0));
+            let x = Vec::from_iter(
+                (0..rows * width).map(|at| levels[(at / width).min(2 + trial % 7) % 3]),
+            );
+            check(Arch::new(), Cloud::new(&x, width));
+        }
+    }
+
     #[test]
     fn every_instruction_set_stays_within_the_estimated_error() {
         const ROWS: usize = 301;
@@ -99,23 +123,11 @@ mod tests {
             |row, _, _| (row as f32).sin(),
         ];
         let mut random = SmallRng::seed_from_u64(0);
-        for (number, shape) in shapes.into_iter().enumerate() {
+        for shape in shapes {
             for width in [1, 31, 32, 77, 128, 500] {
                 let value = |at| shape(at / width, at % width, random.random());
-                let (x, y) = (Vec::from_iter((0..ROWS * width).map(value)), [0.0; ROWS]);
-                let pair = Pair::new(Cloud::new(&x, width), Cloud::new(&y, 1)).unwrap();
-                for arch in instruction_sets() {
-                    let scales = Scales::new(1.0, 1.0).unwrap();
-                    let means = row_means_on(arch, pair, scales, &|| false).unwrap();
-                    for (i, mean) in means.into_iter().enumerate() {
-                        let total: f64 = (0..ROWS).map(|j| pair.x.distance(i, j)).sum();
-                        let error = (mean * ROWS as f64 / total - 1.0).abs();
-                        assert!(
-                            error <= relative_error(width),
-                            "{number} {width} {arch:?}: {error}"
-                        );
-                    }
-                }
+                let x = Vec::from_iter((0..ROWS * width).map(value));
+                instruction_sets().for_each(|arch| check(arch, Cloud::new(&x, width)));
             }
         }
     }

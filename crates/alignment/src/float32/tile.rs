@@ -1,9 +1,12 @@
 //! The float32 kernel: the gaps between some rows and one group of columns.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
 
 use crate::error::poll;
+use crate::prefetch::prefetch;
 use crate::sweep::pieces;
 use crate::{Cloud, Pair, Result, Stop};
 
@@ -17,9 +20,9 @@ const PRODUCT_RUNS: usize = 2;
 const ROWS: usize = 6;
 
 /// If more than one in so many products cancel, it is quicker to sum differences for all of them.
-const REPAIR_RATIO: usize = 16;
+const REPAIR_RATIO: usize = 64;
 /// How many times differences are then summed before products are tried again.
-const PAUSE: usize = 24;
+const PAUSE: usize = 40;
 
 /// One run of a point's coordinates, padded with zeros.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -83,13 +86,14 @@ impl WithSimd for GapSums<'_> {
             line.0[..self.columns.len()].fill(unit);
         }
         let panels = self.columns.len().div_ceil(Space::<S>::PANEL);
-        let [x_units, y_units] = [&units[0].panels::<S>()[..panels], &units[1].panels::<S>()[..panels]];
+        let [x_units, y_units] =
+            [&units[0].panels::<S>()[..panels], &units[1].panels::<S>()[..panels]];
         let mut row_sums = memory::with_capacity(self.rows[0].len());
         let mut column_sums = vec![0.0; self.columns.len()];
 
         for rows in pieces(0..self.rows[0].len(), ROWS) {
             poll(self.stop)?;
-            let (x, y) = (x.squares(self.rows[0].slice(&rows)), y.squares(self.rows[1].slice(&rows)));
+            let (x, y) = (x.squares(self.rows[0], &rows), y.squares(self.rows[1], &rows));
             let mut down = Line::zeroed();
             for (x, y) in x.iter().zip(y) {
                 let (x, y) = (&x.panels::<S>()[..panels], &y.panels::<S>()[..panels]);
@@ -148,7 +152,8 @@ impl<'a, S: Simd> Space<'a, S> {
         let (norms, squares) = Zeroable::zeroed();
         let mut space = Self { simd, cloud, columns, buffers, norms, squares, pause };
         for (at, &column) in columns.iter().enumerate() {
-            space.norms.0[at] = space.load(cloud.row(column), 0);
+            space.load(cloud.row(column), 0);
+            space.norms.0[at] = space.norm(0);
             let Buffers { panels, points, .. } = &mut *space.buffers;
             let panel =
                 cast_slice_mut::<Run, f32>(&mut panels[at / Self::PANEL * Self::PANEL * runs..]);
@@ -161,54 +166,77 @@ impl<'a, S: Simd> Space<'a, S> {
         space
     }
 
-    /// Puts a row less the centre in one of the slots of `points`, and returns its squared norm.
+    /// Puts a row less the centre in one of the slots of `points`.
     #[inline(always)]
-    fn load(&mut self, row: &[f32], slot: usize) -> f32 {
+    fn load(&mut self, row: &[f32], slot: usize) {
         let Buffers { center, points, .. } = &mut *self.buffers;
         let (runs, rest) = row.as_chunks::<RUN>();
-        let mut squares = SquareSum::new(self.simd);
         for ((points, center), run) in points.iter_mut().zip(&*center).zip(runs) {
-            points[slot].0 = squares.add(run, &center.0);
+            points[slot].0 = difference(self.simd, run, &center.0);
         }
-        if !rest.is_empty() {
-            points[runs.len()][slot].0 = squares.add(&padded(rest), &center[runs.len()].0);
+        for (at, value) in rest.iter().enumerate() {
+            points[runs.len()][slot].0[at] = value - center[runs.len()].0[at];
+        }
+    }
+
+    /// The squared norm of the point in a slot.
+    #[inline(always)]
+    fn norm(&self, slot: usize) -> f32 {
+        let mut squares = SquareSum::new(self.simd);
+        for points in &self.buffers.points {
+            squares.add(&points[slot].0);
         }
         squares.total()
     }
 
-    /// The squared distances from each of `rows` to each column.
+    /// The squared distances from some rows of a block to each column.
     #[inline(always)]
-    fn squares(&mut self, rows: Cloud) -> &[Line] {
-        let mut norms = [0.0; ROWS];
+    fn squares(&mut self, block: Cloud, rows: &Range<usize>) -> &[Line] {
+        let (next, rows) = (&block.values()[rows.end * block.width()..], block.slice(rows));
         for (slot, row) in rows.rows().enumerate() {
-            norms[slot] = self.load(row, slot);
+            self.load(row, slot);
         }
+        let mut norms = [0.0; ROWS];
         if self.pause == 0 {
-            let any_cancels = self.sum_terms::<true>(norms);
+            for (slot, norm) in norms.iter_mut().enumerate() {
+                *norm = self.norm(slot);
+            }
+            let any_cancels = self.sum_terms::<true>(norms, next);
             if !any_cancels || self.repair(rows, norms) {
                 return &self.squares[..rows.len()];
             }
             self.pause = PAUSE;
         }
         self.pause -= 1;
-        self.sum_terms::<false>(norms);
+        self.sum_terms::<false>(norms, next);
         &self.squares[..rows.len()]
     }
 
     /// Fills `squares` by way of products, or else of differences. Returns whether any [`cancels`].
+    /// Meanwhile it fetches the values that come `next`.
     #[inline(always)]
-    fn sum_terms<const PRODUCTS: bool>(&mut self, norms: [f32; ROWS]) -> bool {
+    fn sum_terms<const PRODUCTS: bool>(&mut self, norms: [f32; ROWS], next: &[f32]) -> bool {
         let (simd, width) = (self.simd, self.cloud.width());
         let Buffers { panels, points, .. } = &*self.buffers;
         let panels = cast_slice::<Run, Panel<S>>(panels).as_chunks::<RUN>().0;
         let step = if PRODUCTS { PRODUCT_RUNS } else { 1 };
+        let mut next = next.chunks((ROWS * width).div_ceil(panels.len() / points.len()));
         let mut least = [simd.splat_f32s(0.0); 2];
-        for (at, (panel, columns)) in panels.chunks_exact(points.len()).zip(self.norms.panels::<S>()).enumerate() {
+        for (at, (panel, columns)) in
+            panels.chunks_exact(points.len()).zip(self.norms.panels::<S>()).enumerate()
+        {
+            prefetch(next.next().unwrap_or_default());
             let mut totals = [[simd.splat_f32s(0.0); 2]; ROWS];
             for runs in pieces(0..points.len(), step) {
                 let mut sums = [[simd.splat_f32s(0.0); 2]; ROWS];
                 for run in runs {
-                    add_run::<S, PRODUCTS>(simd, &mut sums, &points[run], &panel[run], width - run * RUN);
+                    add_run::<S, PRODUCTS>(
+                        simd,
+                        &mut sums,
+                        &points[run],
+                        &panel[run],
+                        width - run * RUN,
+                    );
                 }
                 for (total, &sum) in totals.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
                     *total = simd.add_f32s(*total, sum);
@@ -273,7 +301,8 @@ fn add_run<S: Simd, const PRODUCTS: bool>(
             for (sums, point) in sums.iter_mut().zip(points) {
                 let value = simd.splat_f32s(point.0[at]);
                 for (sum, column) in sums.iter_mut().zip(columns[at]) {
-                    let [a, b] = if PRODUCTS { [value, column] } else { [simd.sub_f32s(value, column); 2] };
+                    let [a, b] =
+                        if PRODUCTS { [value, column] } else { [simd.sub_f32s(value, column); 2] };
                     *sum = simd.mul_add_e_f32s(a, b, *sum);
                 }
             }
@@ -286,22 +315,22 @@ fn squared_distance<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<RUN>(), b.as_chunks::<RUN>());
     let mut squares = SquareSum::new(simd);
     for (a, b) in a.iter().zip(b) {
-        squares.add(a, b);
+        squares.add(&difference(simd, a, b));
     }
-    if !a_rest.is_empty() {
-        squares.add(&padded(a_rest), &padded(b_rest));
-    }
-    squares.total()
+    let rest: f32 = a_rest.iter().zip(b_rest).map(|(a, b)| (a - b) * (a - b)).sum();
+    squares.total() + rest
 }
 
 #[inline(always)]
-fn padded(rest: &[f32]) -> [f32; RUN] {
-    let mut run = [0.0; RUN];
-    run[..rest.len()].copy_from_slice(rest);
-    run
+fn difference<S: Simd>(simd: S, a: &[f32; RUN], b: &[f32; RUN]) -> [f32; RUN] {
+    let mut difference = *a;
+    for (a, &b) in S::as_mut_simd_f32s(&mut difference).0.iter_mut().zip(S::as_simd_f32s(b).0) {
+        *a = simd.sub_f32s(*a, b);
+    }
+    difference
 }
 
-/// A sum of squared differences, kept as a separate sum for each place in a run.
+/// A sum of squares, kept as a separate sum for each place in a run.
 struct SquareSum<S>(S, Run);
 
 impl<S: Simd> SquareSum<S> {
@@ -310,19 +339,12 @@ impl<S: Simd> SquareSum<S> {
         Self(simd, Run::zeroed())
     }
 
-    /// Adds the squares of a − b, and returns that.
     #[inline(always)]
-    fn add(&mut self, a: &[f32; RUN], b: &[f32; RUN]) -> [f32; RUN] {
-        let mut differences = [0.0; RUN];
-        let inputs = S::as_simd_f32s(a).0.iter().zip(S::as_simd_f32s(b).0);
-        let sums = S::as_mut_simd_f32s(&mut self.1.0).0.iter_mut();
-        for ((sum, difference), (&a, &b)) in
-            sums.zip(S::as_mut_simd_f32s(&mut differences).0).zip(inputs)
-        {
-            *difference = self.0.sub_f32s(a, b);
-            *sum = self.0.mul_add_e_f32s(*difference, *difference, *sum);
+    fn add(&mut self, run: &[f32; RUN]) {
+        let sums = S::as_mut_simd_f32s(&mut self.1.0).0;
+        for (sum, &value) in sums.iter_mut().zip(S::as_simd_f32s(run).0) {
+            *sum = self.0.mul_add_e_f32s(value, value, *sum);
         }
-        differences
     }
 
     /// Added in halves, so that no term goes through many roundings.
