@@ -1,4 +1,4 @@
-"""The measures beside each other, the speed of their statistics, and how well those are calibrated."""
+"""The measures beside each other, and the speed and the calibration of their statistics."""
 
 import argparse
 from collections.abc import Mapping
@@ -139,15 +139,16 @@ def shapes(rig: Rig) -> report.Column:
     }
     with rig.database() as db:
         create_groups(db)
-        db.execute("""CREATE TABLE wide (width int, x real[], y real[]);
-                      ALTER TABLE wide ALTER x SET STORAGE EXTERNAL, ALTER y SET STORAGE EXTERNAL""")
+        db.execute("""CREATE TABLE wide (width int, x real[], y real[]); ALTER TABLE wide
+                      ALTER x SET STORAGE EXTERNAL, ALTER y SET STORAGE EXTERNAL""")
         for rows, width in [(500, 25_088), (20, 1_000_000)]:
             statements[f"nsa_agg of {rows} rows of width {width:,}"] = wide.format(width)
             db.execute(
-                """INSERT INTO wide SELECT %(width)s, v[i:i + %(width)s - 1], v[2 * i:2 * i + %(width)s - 1]
-                   FROM (SELECT ARRAY(SELECT random()::real FROM generate_series(1, %(width)s + 1000)) AS v OFFSET 0) AS s,
-                        generate_series(1, %(rows)s) AS i""",
-                {"width": width, "rows": rows},
+                """WITH noise AS MATERIALIZED (
+                       SELECT array_agg(random()::real) AS v FROM generate_series(1, %(w)s + 1000))
+                   INSERT INTO wide SELECT %(w)s, v[i : i + %(w)s - 1], v[2 * i : 2 * i + %(w)s - 1]
+                   FROM noise, generate_series(1, %(rows)s) AS i""",
+                {"w": width, "rows": rows},
             )
         for table in ("groups", "wide"):
             prewarm(db, table)
@@ -168,7 +169,7 @@ def create_samples(db: Connection, trials: int, items: int) -> None:
 
 
 def calibration(db: Connection, measure: str, options: Mapping[str, object]) -> dict[str, float]:
-    """The shares of `samples` on which each statistic does what should happen 5% or 95% of the time."""
+    """The shares of `samples` that should be 5%, 95% and 5%."""
     rows = db.execute(
         """SELECT test.p_value, b.value, b.low, b.high, paired.p_value
            FROM samples, (VALUES (%s::text, %s::jsonb, %s::int)) AS v(measure, options, draws),

@@ -44,7 +44,7 @@ def test_drift_over_checkpoints(db):
 
 def test_a_class_that_moves_as_one_piece_keeps_its_own_nsa(db):
     x, _ = related(60)
-    y = np.vstack([rotated(x[:10]) / 2 + 3, x[10:]])
+    y = np.vstack([rotated(x[:10]) / 4 + 0.5, x[10:]])
     db.execute("TRUNCATE model_v1, model_v2")
     for key, (a, b) in enumerate(zip(x, y, strict=True)):
         db.execute("INSERT INTO model_v1 VALUES (%s, %s)", [key, a.tolist()])

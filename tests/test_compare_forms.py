@@ -106,8 +106,9 @@ def test_the_report_has_each_value_with_a_range_and_a_direction_that_hold(db):
 
 def test_a_report_shares_out_options_and_says_why_a_value_is_missing(db):
     db.execute("SET graphhash.compare_memory = '64kB'")
-    statement = """SELECT measure, value, highest, options, note FROM compare_tables_report('a', 'b',
-        '{rsa,nsa,local_nsa}', '{"quantile": 0.5, "neighbors": 70, "metric": "euclidean"}')"""
+    statement = """
+        SELECT measure, value, highest, options, note FROM compare_tables_report('a', 'b',
+            '{rsa,nsa,local_nsa}', '{"quantile": 0.5, "neighbors": 70, "metric": "euclidean"}')"""
     assert db.execute(statement).fetchall() == [
         ("rsa", None, 1, {"metric": "euclidean"}, "it needs 83 kB of graphhash.compare_memory"),
         (

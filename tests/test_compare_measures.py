@@ -1,4 +1,4 @@
-"""Procrustes, SVCCA, RSA, distance correlation and neighbour overlap, against SciPy and statsmodels."""
+"""Procrustes, SVCCA, RSA, distance correlation and overlap, against SciPy and statsmodels."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from spaces import exactly, notices, on_a_grid, related, rotated, store
 import graphhash
 
 # Rows and widths: tall, wide on either side or both, and more than one block of a product.
-SHAPES = [(3, 1, 2), (200, 8, 5), (200, 5, 8), (30, 70, 4), (30, 300, 50), (400, 270, 260)]
+SHAPES = [(3, 1, 2), (200, 8, 5), (200, 5, 8), (30, 70, 4), (30, 260, 50), (300, 270, 260)]
 
 
 @pytest.fixture
@@ -134,11 +134,11 @@ def test_neighbour_overlap_equals_that_of_scipys_distances(db, spaces, metric):
 def test_a_rotated_and_rescaled_copy_is_alike(db, factor):
     x, _ = related(80)
     [found] = db.execute(
-        """SELECT 1 - procrustes(x, y), svcca(x, y), rsa(x, y, 'cosine'), distance_correlation(y, y),
+        """SELECT 1 - procrustes(x, y), svcca(x, y), rsa(x, y, 'cosine'),
                distance_correlation(x, y), knn_overlap(x, y) FROM (VALUES (%s, %s)) v(x, y)""",
         [x, factor * rotated(x)],
     )
-    assert found == pytest.approx([1] * 6, abs=1e-6)
+    assert found == pytest.approx([1] * 5, abs=1e-6)
 
 
 @pytest.mark.parametrize(

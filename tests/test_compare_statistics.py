@@ -64,7 +64,7 @@ def test_the_permutation_test_nears_the_exact_one(db, measure, options, statisti
 def test_kept_distances_give_nsas_exact_mean_over_permutations(db):
     x, y = related(600)
     a, b = (np.sort(pdist(s) / np.linalg.norm(s, axis=1).max()) for s in (x, y))
-    # Any distance meets any other equally often: the mean gap is the area between and under two CDFs.
+    # Each distance meets each other equally often, so the mean gap follows from the two CDFs.
     grid = np.sort(np.concatenate([a, b]))
     f, g = (np.searchsorted(d, grid[:-1], "right") / len(d) for d in (a, b))
     expected = np.sum((f + g - 2 * f * g) * np.diff(grid)) * (1 - 1 / len(x))
@@ -146,9 +146,11 @@ def test_three_tables_are_joined_by_key(db):
     for table, space in [("a", x), ("b", y[:25]), ("c", z)]:
         store(db, table, space)
     db.execute(
-        "DELETE FROM c WHERE id < 3; ALTER TABLE c RENAME id TO n; ALTER TABLE c RENAME embedding TO e"
+        """DELETE FROM c WHERE id < 3;
+           ALTER TABLE c RENAME id TO n; ALTER TABLE c RENAME embedding TO e"""
     )
-    test = "SELECT * FROM compare_tables_paired_test('a', %s, 'c', key_c => 'n', embedding_c => 'e', unmatched => %s)"
+    test = """SELECT * FROM compare_tables_paired_test(
+                  'a', %s, 'c', key_c => 'n', embedding_c => 'e', unmatched => %s)"""
     expected = row(db, "compare_paired_test", x[3:25], y[3:25], z[3:25])
     assert db.execute(test, ["b", "skip"]).fetchone() == tuple(expected.values())
     message = failure(db, test, "a", "error").message_primary
@@ -162,7 +164,7 @@ def test_too_little_data_gives_null_and_bad_arguments_an_error(db):
     assert row(db, "compare_bootstrap", x, y, "knn_overlap")["low"] is None
     assert row(db, "compare_paired_test", x[:5], y[:5], y[:5])["p_value"] is None
     assert heard == [
-        "knn_overlap is NULL because some half of the rows is too small or too uniform to have a value",
+        "knn_overlap is NULL because a half of the rows is too small or too uniform",
         "nsa is NULL because it needs at least 6 rows",
     ]
     db.execute("SET graphhash.compare_memory = '1MB'")

@@ -83,23 +83,23 @@ READS = {
     "local": of("graphs", "local_nsa(x, y, 500)"),
     "rtd": of("clouds", "rtd(x, y, 400, 1)"),
     "procrustes": of("wide", "procrustes(x, y) + svcca(x, y)"),
-    "procrustes map": of(
-        "wide",
-        "SELECT procrustes_apply(s, rotation, scale, shift) FROM CAST((y::real[])[:][:2] AS nodematrix) s, procrustes_map(s, x)",
-    ),
-    "rsa": of("graphs", "rsa(x, y) + distance_correlation(x, y)"),
-    "overlap": of(
-        "graphs", "knn_overlap(x, y, 200) + (SELECT sum(overlap) FROM knn_overlap_pointwise(x, y))"
-    ),
+    "procrustes map": """SELECT hashtext(procrustes_apply(s, rotation, scale, shift)::text)
+        FROM spaces, CAST((y::real[])[:][:2] AS nodematrix) AS s, procrustes_map(s, x)
+        WHERE name = 'wide'""",
+    "rsa": of("graphs", "rsa(x, y) + distance_correlation(x, y) + compare_spaces(x, y)"),
+    "overlap": of("graphs", "knn_overlap(x, y, 200), ARRAY(SELECT knn_overlap_pointwise(x, y))"),
     "by name": of(
         "graphs",
-        """SELECT ROW(compare_spaces(x, y), count(*), max(p.value), max(r.value)) FROM compare_measures(), compare_pointwise(x, y) p, compare_report(x, y, '{cka}') r""",
+        """ARRAY(SELECT compare_measures()), ARRAY(SELECT compare_pointwise(x, y)),
+           ARRAY(SELECT compare_report(x, y, '{cka}'))""",
     ),
     "statistics": of(
         "graphs",
-        """ROW(compare_permutation_test(x, y, permutations => 20), compare_bootstrap(x, y, resamples => 9), compare_paired_test(x, y, x, resamples => 9))""",
+        """compare_permutation_test(x, y, permutations => 20),
+           compare_bootstrap(x, y, resamples => 9), compare_paired_test(x, y, x, resamples => 9)""",
     ),
-    "tables by name": """SELECT compare_tables('few', 'few', 'cka'), hashtext(procrustes_tables_map('few', 'few')::text),
+    "tables by name": """SELECT compare_tables('few', 'few', 'cka'),
+        hashtext(procrustes_tables_map('few', 'few')::text),
         (SELECT max(value) FROM compare_tables_pointwise('few', 'few')),
         (SELECT max(value) FROM compare_tables_report('few', 'few', '{svcca}')),
         compare_tables_permutation_test('few', 'few', 'cka', '{}', 2),

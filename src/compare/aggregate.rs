@@ -125,12 +125,13 @@ impl State {
     /// The inputs must be of that kind.
     unsafe fn add(&mut self, inputs: [Input; 2], kind: Kind, measure: Measure) -> Datum {
         if let [Input(Some(x)), Input(Some(y))] = inputs {
-            let pair = [("x", x), ("y", y)].map(|(name, datum)| {
+            let read = |name: &str, datum| {
                 // SAFETY: the caller vouches for the kind, and the embedding is dropped here.
                 let embedding = unsafe { Embedding::from_datum(datum, kind) };
                 let detail = || format!("The value is argument {name} of the aggregate.");
                 embedding.map_err(|error| error.detail(detail())).or_raise()
-            });
+            };
+            let pair = [read("x", x), read("y", y)];
             self.widths.check(&pair).or_raise();
             self.set_measure(measure);
             self.stacks.push(&pair, Needs::of(measure, &|size| measure.bytes(size).or_raise()));

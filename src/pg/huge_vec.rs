@@ -6,6 +6,9 @@ use std::slice;
 use bytemuck::Pod;
 use pgrx::pg_sys;
 
+/// Short arrays then grow once, and not item by item.
+const FIRST_BYTES: usize = 256;
+
 /// It stays in the memory context where it began, and must not outlive it.
 pub struct HugeVec<T> {
     items: *mut T,
@@ -32,7 +35,7 @@ impl<T: Pod> HugeVec<T> {
         // SAFETY: once enlarged, the allocation has room for `len` items, and any bytes are a `T`.
         unsafe {
             if len > self.capacity {
-                let capacity = len.max(2 * self.capacity);
+                let capacity = len.max(2 * self.capacity).max(FIRST_BYTES / size_of::<T>());
                 self.items =
                     pg_sys::repalloc_huge(self.items.cast(), capacity * size_of::<T>()).cast();
                 self.capacity = capacity;

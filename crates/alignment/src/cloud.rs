@@ -59,12 +59,14 @@ impl<'a> Cloud<'a> {
         Ok(values)
     }
 
+    #[inline]
     pub(crate) fn distance(self, i: usize, j: usize) -> f64 {
         squared_distance(self.row(i), self.row(j)).sqrt()
     }
 }
 
 /// In float64, where no square of a float32 overflows or underflows.
+#[inline]
 pub(crate) fn squared_distance<T: Copy + Into<f64>>(a: &[f32], b: &[T]) -> f64 {
     let square = |(&a, &b): (&f32, &T)| (f64::from(a) - b.into()).powi(2);
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());

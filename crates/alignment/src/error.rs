@@ -56,7 +56,7 @@ pub enum Undefined {
     TooFewRows(usize),
     #[error("row {row} of the {side} space is {fault}")]
     NoDirection { side: Side, row: usize, fault: &'static str },
-    #[error("some half of the rows is too small or too uniform to have a value")]
+    #[error("a half of the rows is too small or too uniform")]
     OnHalf,
 }
 

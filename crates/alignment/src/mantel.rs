@@ -38,7 +38,7 @@ impl Mantel {
         use Measure::*;
         let is_sum =
             matches!(measure, Nsa(_) | PairwiseCorrelation | DistanceCorrelation | Rsa { .. });
-        is_sum.then(|| size.for_each_pair(3 * size_of::<f32>() + size_of::<f64>()))
+        is_sum.then(|| size.for_each_pair(4 * size_of::<f32>()))
     }
 
     /// The measure must have a value on the pair. `None` if it is not of this kind.

@@ -20,7 +20,7 @@ pub struct PermutationTest {
 pub fn permutation_bytes(measure: Measure, size: Size) -> Result<usize> {
     let own = measure.bytes(size)?;
     Ok(match Mantel::bytes(measure, size) {
-        Some(kept) => kept.max(own + own / 8),
+        Some(kept) => kept.max(own),
         None => own + size.bytes(),
     })
 }

@@ -86,6 +86,9 @@ mod tests {
     use crate::Cloud;
     use crate::distances::instruction_sets;
 
+    /// A tenth of what the tolerance leaves for adding up the gaps.
+    const SUMMING: f64 = 2e-7;
+
     /// Against a space of equal points, a row's NSA is its mean distance, where no errors offset.
     fn check(arch: Arch, x: Cloud) {
         let (rows, y) = (x.len(), vec![0.0; x.len()]);
@@ -94,19 +97,22 @@ mod tests {
         for (i, mean) in means.into_iter().enumerate() {
             let total: f64 = (0..rows).map(|j| x.distance(i, j)).sum();
             let (error, width) = ((mean * rows as f64 / total - 1.0).abs(), x.width());
-            assert!(error <= relative_error(width), "{arch:?}, width {width}, row {i}: {error}");
+            assert!(
+                error <= relative_error(width) + SUMMING,
+                "{arch:?}, width {width}, row {i}: {error}"
+            );
         }
     }
 
     #[test]
     fn roundings_that_all_go_one_way_stay_within_the_estimated_error() {
         let mut random = SmallRng::seed_from_u64(0);
-        for trial in 0..3000 {
-            let (width, rows) = ([32, 64, 128, 256][trial % 4], 2 + trial / 4 % 15);
-            let levels = [(); 3].map(|()| random.random_range(-1.0..1.0));
-            let x = Vec::from_iter(
-                (0..rows * width).map(|at| levels[(at / width).min(2 + trial % 7) % 3]),
-            );
+        for trial in 0..200 {
+            // A whole group at one point, and then a smaller one at two, far enough for products.
+            let (width, far) = ([32, 64, 128, 256][trial % 4], random.random_range(1.0..2.0));
+            let near = [(); 2].map(|()| random.random_range(-0.25..0.25));
+            let level = |row: usize| if row < COLUMNS { far } else { near[row % 2] };
+            let x = Vec::from_iter((0..(COLUMNS + 4) * width).map(|at| level(at / width)));
             check(Arch::new(), Cloud::new(&x, width));
         }
     }

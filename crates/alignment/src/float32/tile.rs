@@ -16,6 +16,8 @@ pub(super) const COLUMNS: usize = 256;
 pub(super) const RUN: usize = 32;
 /// Products are smaller than squares, so twice as many are summed at once.
 const PRODUCT_RUNS: usize = 2;
+/// Gaps summed in float32 before the sum joins a total in float64.
+const GAP_RUN: usize = 16;
 /// Rows taken at once. With two vectors each they fill the 16 registers of AVX2.
 const ROWS: usize = 6;
 
@@ -97,17 +99,22 @@ impl WithSimd for GapSums<'_> {
             let mut down = Line::zeroed();
             for (x, y) in x.iter().zip(y) {
                 let (x, y) = (&x.panels::<S>()[..panels], &y.panels::<S>()[..panels]);
-                let mut across = [simd.splat_f32s(0.0); 2];
-                for (at, down) in down.panels_mut::<S>()[..panels].iter_mut().enumerate() {
-                    for half in 0..2 {
-                        let x = simd.mul_f32s(simd.sqrt_f32s(x[at][half]), x_units[at][half]);
-                        let y = simd.mul_f32s(simd.sqrt_f32s(y[at][half]), y_units[at][half]);
-                        let gaps = simd.abs_f32s(simd.sub_f32s(x, y));
-                        across[half] = simd.add_f32s(across[half], gaps);
-                        down[half] = simd.add_f32s(down[half], gaps);
+                let down = &mut down.panels_mut::<S>()[..panels];
+                let mut row_sum = 0.0;
+                for run in pieces(0..panels, GAP_RUN) {
+                    let mut across = [simd.splat_f32s(0.0); 2];
+                    for at in run {
+                        for half in 0..2 {
+                            let x = simd.mul_f32s(simd.sqrt_f32s(x[at][half]), x_units[at][half]);
+                            let y = simd.mul_f32s(simd.sqrt_f32s(y[at][half]), y_units[at][half]);
+                            let gaps = simd.abs_f32s(simd.sub_f32s(x, y));
+                            across[half] = simd.add_f32s(across[half], gaps);
+                            down[at][half] = simd.add_f32s(down[at][half], gaps);
+                        }
                     }
+                    row_sum += f64::from(simd.reduce_sum_f32s(simd.add_f32s(across[0], across[1])));
                 }
-                row_sums.push(simd.reduce_sum_f32s(simd.add_f32s(across[0], across[1])).into());
+                row_sums.push(row_sum);
             }
             column_sums.iter_mut().zip(&down.0).for_each(|(sum, &gap)| *sum += f64::from(gap));
         }
