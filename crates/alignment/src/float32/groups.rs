@@ -12,8 +12,8 @@ use crate::sweep::{in_order, pieces};
 use crate::{Pair, Result, Scales, Stop};
 
 const MOST_PIVOTS: usize = 16;
-/// With fewer, finding the groups would cost more than a hundredth of the whole.
-const ROWS_PER_PIVOT: usize = 600;
+/// With fewer, groups would be too small to share the cost of centring each row.
+const ROWS_PER_PIVOT: usize = 200;
 
 pub(super) struct Groups {
     /// Every row, group by group.

@@ -301,10 +301,11 @@ fn add_run<S: Simd, const PRODUCTS: bool>(
     columns: &[Panel<S>; RUN],
     length: usize,
 ) {
-    const UNROLLED: usize = 4;
-    for step in 0..length.min(RUN).div_ceil(UNROLLED) {
-        for offset in 0..UNROLLED {
-            let at = step % (RUN / UNROLLED) * UNROLLED + offset;
+    // Differences leave no register to spare for unrolling.
+    let unrolled = if PRODUCTS { 4 } else { 1 };
+    for step in 0..length.min(RUN).div_ceil(unrolled) {
+        for offset in 0..unrolled {
+            let at = step % (RUN / unrolled) * unrolled + offset;
             for (sums, point) in sums.iter_mut().zip(points) {
                 let value = simd.splat_f32s(point.0[at]);
                 for (sum, column) in sums.iter_mut().zip(columns[at]) {
