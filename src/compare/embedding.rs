@@ -100,7 +100,7 @@ fn check_size(nodes: usize, width: usize) -> Result<(), Error> {
         _ if width > MAX_WIDTH => {
             format!("an embedding cannot have more than {MAX_WIDTH} columns, but has {width}")
         }
-        ..=MAX_VALUES => return Ok(()),
+        1..=MAX_VALUES => return Ok(()),
         values => {
             format!("an embedding cannot have more than {MAX_VALUES} values, but has {values}")
         }
