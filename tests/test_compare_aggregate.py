@@ -122,3 +122,16 @@ def test_the_server_sees_the_memory_and_frees_it_after_an_error(db):
     assert during - before > 15
     assert failure(db, statement, 0).sqlstate == "22012"
     assert scalar(db, "SELECT held()") - before < 2
+
+
+def test_arrays_that_are_packed_in_their_rows(db):
+    db.execute("CREATE TABLE packed (id int, embedding real[])")
+    statement = "SELECT nsa_agg(embedding, ARRAY[id]) FROM packed"
+    for width in (1, 26, 27):
+        db.execute("TRUNCATE packed")
+        x, ids = related(5, width)[0], np.arange(5)
+        db.cursor().executemany("INSERT INTO packed VALUES (%s, %s)", enumerate(x.tolist()))
+        assert scalar(db, statement) == close_to(reference.nsa(x, ids[:, None]))
+    for bad, message in [("{1,NaN}", "is NaN"), ("{1,NULL}", "is NULL"), ("{}", "at least one")]:
+        db.execute("UPDATE packed SET embedding = %s", [bad])
+        assert message in failure(db, statement).message_primary

@@ -52,6 +52,7 @@ impl<'a> Needs<'a> {
     }
 
     /// The kilobytes that spaces of this size need, if that is over the limit.
+    #[inline]
     pub fn excess<const N: usize>(self, rows: usize, widths: [usize; N]) -> Option<usize> {
         let row = widths.iter().sum::<usize>() * size_of::<f32>() + BYTES_PER_ROW;
         let working = |&other: &usize| (self.working)(Size { rows, widths: [widths[0], other] });

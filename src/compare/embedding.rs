@@ -10,10 +10,15 @@ use crate::matrix::{Matrix, Numbers};
 use crate::pg::error::Error;
 use crate::pg::guard::check_for_interrupts;
 use crate::pg::huge_vec::HugeVec;
-use crate::pg::toast::Detoasted;
+use crate::pg::toast::{self, Detoasted};
 
 /// An array may be far wider than a `nodematrix`, as a convolutional layer is.
 const MAX_WIDTH: usize = 1 << 20;
+
+/// What follows the length word of an array of one dimension, before its elements.
+const HEADER: usize = size_of::<ArrayType>() - pg_sys::VARHDRSZ + 2 * size_of::<i32>();
+/// The most floats in a packed array.
+const MAX_SHORT: usize = (126 - HEADER) / size_of::<f32>();
 
 #[derive(Clone, Copy)]
 pub enum Kind {
@@ -32,6 +37,8 @@ enum Storage<'a> {
     Matrix(Matrix<'a>),
     /// A `real[]` that needs no conversion, as most do not.
     Reals(Detoasted<'a>),
+    /// The same if it was packed in its row. Detoasting would take longer than comparing it.
+    Short([f32; MAX_SHORT]),
     Converted(HugeVec<f32>),
 }
 
@@ -39,6 +46,7 @@ impl Embedding<'_> {
     /// # Safety
     ///
     /// `datum` must be of that kind. It and the current memory context must outlive the result.
+    #[inline(always)]
     pub unsafe fn from_datum(datum: Datum, kind: Kind) -> Result<Self, Error> {
         // SAFETY: the caller makes the same promise.
         unsafe {
@@ -48,15 +56,20 @@ impl Embedding<'_> {
                     let (shape, storage) = (matrix.shape(), Storage::Matrix(matrix));
                     Ok(Self { nodes: shape.nodes(), width: shape.dims(), storage })
                 }
-                Kind::Array => Self::from_array(Detoasted::new(datum)),
+                Kind::Array => match toast::packed(datum).and_then(Self::from_packed) {
+                    Some(short) => Ok(short),
+                    None => Self::from_array(Detoasted::new(datum)),
+                },
             }
         }
     }
 
+    #[inline]
     pub fn values(&self) -> &[f32] {
         match &self.storage {
             Storage::Matrix(matrix) => matrix.values(),
             Storage::Reals(array) => reals(array),
+            Storage::Short(values) => &values[..self.width],
             Storage::Converted(values) => values,
         }
     }
@@ -67,6 +80,22 @@ impl Embedding<'_> {
 }
 
 impl<'a> Embedding<'a> {
+    /// `None` unless the array is one row of finite `real` values.
+    #[inline]
+    fn from_packed(array: &[u8]) -> Option<Self> {
+        let (header, elements) = array.split_at_checked(HEADER)?;
+        let [dimensions, null_bitmap, element_type, ..]: [u32; 5] =
+            bytemuck::pod_read_unaligned(header);
+        if (dimensions, null_bitmap, element_type) != (1, 0, pg_sys::FLOAT4OID.to_u32())
+            || elements.is_empty()
+        {
+            return None;
+        }
+        let (mut values, width) = ([0.0; MAX_SHORT], elements.len() / size_of::<f32>());
+        bytemuck::cast_slice_mut(&mut values[..width]).copy_from_slice(elements);
+        are_finite(&values).then_some(Self { nodes: 1, width, storage: Storage::Short(values) })
+    }
+
     /// # Safety
     ///
     /// `array` must be an array.
@@ -78,8 +107,7 @@ impl<'a> Embedding<'a> {
             let values = reals(&array);
             let width = values.len();
             check_size(1, width)?;
-            // With no early exit, the test is vectorised.
-            if values.iter().fold(true, |all, v| all & v.is_finite()) {
+            if are_finite(values) {
                 return Ok(Self { nodes: 1, width, storage: Storage::Reals(array) });
             }
         }
@@ -92,6 +120,12 @@ impl<'a> Embedding<'a> {
         })?;
         Ok(Self { nodes: numbers.nodes, width: numbers.dims, storage: Storage::Converted(values) })
     }
+}
+
+/// With no early exit, the test is vectorised.
+#[inline]
+fn are_finite(values: &[f32]) -> bool {
+    values.iter().fold(true, |all, v| all & v.is_finite())
 }
 
 fn check_size(nodes: usize, width: usize) -> Result<(), Error> {
@@ -110,6 +144,5 @@ fn check_size(nodes: usize, width: usize) -> Result<(), Error> {
 
 /// The elements of a `real[]` of one dimension with no NULLs: what follows its length and bound.
 fn reals<'a>(array: &'a Detoasted) -> &'a [f32] {
-    let header = size_of::<ArrayType>() - pg_sys::VARHDRSZ + 2 * size_of::<i32>();
-    bytemuck::cast_slice(&array.data()[header..])
+    bytemuck::cast_slice(&array.data()[HEADER..])
 }

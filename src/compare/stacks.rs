@@ -67,6 +67,7 @@ impl<const N: usize> Stacks<N> {
     }
 
     /// Adds `rows` rows, whose widths the caller has checked, from the bytes of their floats.
+    #[inline]
     pub fn append(&mut self, rows: usize, added: [&[u8]; N], needs: Needs) {
         needs.check(self.rows + rows, added.map(|bytes| bytes.len() / size_of::<f32>() / rows));
         for (values, added) in self.values.iter_mut().zip(added) {
@@ -75,6 +76,7 @@ impl<const N: usize> Stacks<N> {
         self.rows += rows;
     }
 
+    #[inline]
     pub fn push(&mut self, embeddings: &[Embedding; N], needs: Needs) {
         let bytes = embeddings.each_ref().map(|e| bytemuck::cast_slice(e.values()));
         self.append(embeddings[0].nodes, bytes, needs);

@@ -68,6 +68,21 @@ impl Detoasted<'_> {
     }
 }
 
+/// The bytes of a value that is packed behind a one-byte length, at any alignment, if it is.
+///
+/// # Safety
+///
+/// `datum` must be a varlena that outlives the result.
+#[inline]
+pub unsafe fn packed<'a>(datum: Datum) -> Option<&'a [u8]> {
+    let value = datum.cast_mut_ptr::<varlena>();
+    // SAFETY: the caller passes a varlena, and a packed one's length counts its first byte.
+    unsafe {
+        (pgrx::varatt_is_1b(value) && !pgrx::varatt_is_1b_e(value))
+            .then(|| &slice::from_raw_parts(value.cast(), pgrx::varsize_1b(value))[1..])
+    }
+}
+
 impl Drop for Detoasted<'_> {
     #[inline]
     fn drop(&mut self) {

@@ -53,9 +53,6 @@ impl Quantile {
     }
 
     pub(crate) fn of(self, values: &[f64]) -> f64 {
-        if self.0 == 1.0 {
-            return values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        }
         let statistics = self.statistics(values);
         statistics.iter().map(|(value, weight)| value * weight).sum()
     }
@@ -78,7 +75,13 @@ impl Scales {
     }
 
     pub fn of(pair: Pair, options: Options, stop: Stop) -> Result<Self> {
-        let scale = |cloud| -> Result<f64> {
+        let scale = |cloud: Cloud| -> Result<f64> {
+            // For a group of a few rows, allocating would take longer than the rest.
+            static ZEROS: [f32; 1024] = [0.0; 1024];
+            if options.quantile.0 == 1.0 && !options.center && cloud.values().len() <= ZEROS.len() {
+                let squares = cloud.rows().map(|row| squared_distance(row, &ZEROS[..row.len()]));
+                return Ok(squares.fold(0.0, f64::max).sqrt());
+            }
             let origin = origin(cloud, options.center, stop)?;
             Ok(options.quantile.of(&norms(cloud, &origin, stop)?))
         };

@@ -33,7 +33,9 @@ pub(crate) fn in_order<Task: Send, Scratch, Output: Send>(
         if tasks.is_empty() {
             return Ok(());
         }
-        let outputs = tasks.into_par_iter().map_init(&scratch, &work);
+        // Left to itself, rayon cuts so few pieces that uneven tasks leave threads idle.
+        let longest = tasks.len().div_ceil(64);
+        let outputs = tasks.into_par_iter().with_max_len(longest).map_init(&scratch, &work);
         let outputs: Vec<Output> = outputs.collect::<Result<_>>()?;
         outputs.into_iter().for_each(&mut merge);
     }
