@@ -109,7 +109,7 @@ def measures(rig: Rig, spaces: np.ndarray) -> report.Column:
         each = best(db, {name: value.format(name) for name in names})
         seconds = best(db, {"calls": calls.format(CALLS), "test": test.format(PERMUTATIONS)})
     repeated = seconds["calls"] * PERMUTATIONS / CALLS
-    return {name: f"{time * 1000:,.0f} ms" for name, time in each.items()} | {
+    return {name: f"{time * 1000:,.1f} ms" for name, time in each.items()} | {
         f"{PERMUTATIONS} calls of nsa": f"{repeated:.2f} s",
         f"{PERMUTATIONS} permutations": f"{seconds['test']:.2f} s",
         "their share of that": f"{seconds['test'] / repeated:.2f}",

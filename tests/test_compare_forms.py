@@ -164,7 +164,8 @@ def test_arrays_as_wide_as_a_convolutional_layer(db):
             (nsa_tables_estimate('wide', 'narrow', center => true)).nsa,
             compare_tables('wide', 'narrow', 'cka') FROM wide JOIN narrow USING (id)""")
     nsa, centred = reference.nsa(x, y), reference.nsa(x, y, center=True)
-    assert found == close_to((nsa, nsa, centred, reference.linear_cka(x, y)))
+    turned = np.linalg.qr(x.T.astype("f8"), "r").T  # the same points, in nine columns
+    assert found == close_to((nsa, nsa, centred, reference.linear_cka(turned, y)))
     assert failure(db, "SELECT procrustes_tables_map('narrow', 'wide')").sqlstate == "54000"
 
 
