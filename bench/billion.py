@@ -1,6 +1,5 @@
 """Rewrite the extrapolation in docs/shards.md from the figures in docs/benchmarks.md."""
 
-import math
 import re
 from collections.abc import Callable
 
@@ -8,10 +7,8 @@ from tabulate import tabulate
 
 from harness.installation import PROJECT
 
-GRAPHS = 10**9
 SHARDS = 100
-MEASURED = 10**6  # graphs in the scale suite, which gives the growth from a tenth as many
-WORKLOADS = ["edit", "subgraph"]
+EACH = f"{10**9 // SHARDS:,}"  # graphs, as the growth suite has it
 PAGE = PROJECT / "docs/shards.md"
 TABLE = re.compile(r"(^## A billion graphs\n.*?)^\|.*?\n$", re.M | re.S)
 
@@ -25,18 +22,14 @@ def figures(report: str, heading: str, column: str) -> Callable[[str], float]:
     return lambda row: float(re.findall(r"[\d.]+", cells[row].replace(",", ""))[0])
 
 
-def extrapolate(report: str, workload: str) -> dict[str, str]:
-    million = figures(report, f"Top 10 of {MEASURED:,} graphs", workload)
-    shards = figures(report, "Shards", f"{workload}, nearest")
-    times = GRAPHS / SHARDS / MEASURED
-    search = million("exact") * million("growth in time") ** math.log10(times)
+def extrapolate(report: str) -> dict[str, str]:
+    shard = figures(report, f"Growing to {EACH} graphs", EACH)
+    shards, search = figures(report, "Shards", "edit, nearest"), shard("exact")
     slowest = search * shards("slowest against the mean")
     coordinator = shards("coordinator, for each shard") * SHARDS
     return {
-        "Table on each shard": rounded(million("table size") * times / 1024, "GB"),
-        "Index on each shard": rounded(million("index size") * times / 1024, "GB"),
-        "Building the indexes, side by side": rounded(million("build time") * times, "s"),
-        "Exact top 10 on one shard": rounded(search, "ms"),
+        "All the tables": rounded(shard("table size") * SHARDS / 1024, "GB"),
+        "All the indexes": rounded(shard("index size") * SHARDS / 1024, "GB"),
         "The coordinator's work": rounded(coordinator, "ms"),
         "`graphhash_nearest`": rounded(slowest + coordinator, "ms"),
         "Asking the shards in turn": rounded((search * SHARDS + coordinator) / 1000, "s"),
@@ -49,9 +42,7 @@ def rounded(value: float, unit: str) -> str:
 
 def main() -> None:
     report = (PROJECT / "docs/benchmarks.md").read_text()
-    columns = [extrapolate(report, workload) for workload in WORKLOADS]
-    rows = [[label, *(column[label] for column in columns)] for label in columns[0]]
-    table = tabulate(rows, ["Extrapolated", *WORKLOADS], "github")
+    table = tabulate(extrapolate(report).items(), ["Extrapolated", "edit"], "github")
     PAGE.write_text(TABLE.sub(lambda old: f"{old[1]}{table}\n", PAGE.read_text()))
 
 

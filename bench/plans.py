@@ -1,7 +1,5 @@
 """Harder cases, in which the plan that PostgreSQL picks must not lose to a sequential scan."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +7,10 @@ from psycopg import sql
 
 from bench import report, tables, timing, truth
 from bench.molecules import MAX_ATOMS
-from bench.rig import Rig, prewarm
+from bench.rig import Rig, prewarm, shared_buffers
 from bench.tables import K, Table
 from bench.workloads import Workload
-from harness import Cluster, Connection
+from harness import Connection
 from harness.progress import announce
 from harness.queries import SEQUENTIAL, plan_nodes, settings
 
@@ -46,7 +44,7 @@ def run(rig: Rig) -> None:
         columns = {t.name: compare_large(db, enlarge(t.workload, rows)) for t in shared}
     show(f"{rows:,} graphs of {LARGE_NODES[0]} to {LARGE_NODES[1]} nodes", columns)
 
-    with default_buffers(rig.cluster), rig.connect() as db:
+    with shared_buffers(rig.cluster, "128MB"), rig.connect() as db:
         [(size,)] = db.execute("SHOW shared_buffers")
         show(f"shared_buffers = {size}", {t.name: compare(db, t, t.top()) for t in shared})
 
@@ -111,12 +109,3 @@ def enlarge(workload: Workload, rows: int) -> Workload:
     if workload.is_subgraph:
         return large
     return replace(large, queries=[union(workload.queries) for _ in workload.queries])
-
-
-@contextmanager
-def default_buffers(cluster: Cluster) -> Iterator[None]:
-    ours = cluster.settings.pop("shared_buffers")
-    cluster.restart()
-    yield
-    cluster.settings["shared_buffers"] = ours
-    cluster.restart()

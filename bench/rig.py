@@ -63,6 +63,16 @@ def server(installation: Installation, shared_buffers: object) -> Cluster:
     return Cluster(installation, settings)
 
 
+@contextmanager
+def shared_buffers(cluster: Cluster, size: str) -> Iterator[None]:
+    """Restart the server with another size, for a `with` block."""
+    ours, cluster.settings["shared_buffers"] = cluster.settings["shared_buffers"], size
+    cluster.restart()
+    yield
+    cluster.settings["shared_buffers"] = ours
+    cluster.restart()
+
+
 def prewarm(db: Connection, table: str) -> None:
     """Bring a table, its TOAST table and their indexes into shared buffers, with none dirty."""
     db.execute("CHECKPOINT")

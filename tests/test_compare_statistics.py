@@ -140,6 +140,22 @@ def test_a_seed_gives_one_result_on_any_threads_and_from_tables(db):
         assert None not in np.ravel(first)
 
 
+def test_ties_among_neighbours_do_not_make_unrelated_spaces_seem_related(db):
+    x, y = np.eye(5)[np.random.default_rng(0).integers(5, size=(2, 200))]
+    found = row(db, "compare_permutation_test", x, y, "knn_overlap", "{}", 199)
+    assert found["p_value"] > 0.05
+    assert abs(found["value"] - found["null_mean"]) < 3 * found["null_sd"]
+
+
+def test_rtd_is_resampled_only_with_a_sample_that_a_half_can_give(db):
+    x, y = related(20)
+    call = "SELECT std_error FROM compare_bootstrap(%s, %s, 'rtd', %s, 20)"
+    assert scalar(db, call, x, y, Jsonb({"sample": 10})) > 0
+    error = failure(db, call, x, y, Jsonb({"sample": 11}))
+    assert error.sqlstate == "22023"
+    assert "sample must be at most half of the rows" in error.message_primary
+
+
 def test_three_tables_are_joined_by_key(db):
     x, y = related(30)
     z = related(30, seed=1)[1]

@@ -46,6 +46,7 @@ def wait_for_threaded_search(db, pid):
 
 
 def test_the_thread_count_changes_no_answer_and_no_order_of_ties(db):
+    db.execute("SET graphhash.threads = 1")
     create_large_graphs(db)
     db.execute("INSERT INTO g SELECT id + 100, embedding FROM g WHERE id < 10")
     answers = []

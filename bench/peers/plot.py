@@ -12,7 +12,6 @@ STYLES = {
     "graphhash, exact": ("#0072b2", "*"),
     "graphhash, approximate": ("#0072b2", "o-"),
     "Fourier hash": ("#56b4e9", "v-"),
-    "Fourier hash, insert_cost = 0": ("#56b4e9", "^--"),
     "pgvector HNSW": ("#d55e00", "s-"),
     "FAISS votes": ("#009e73", "D-"),
     "compiled scan": ("#555555", "X"),

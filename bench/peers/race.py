@@ -17,10 +17,7 @@ from harness.progress import announce
 ROUNDS = 5
 APPROXIMATE = "graphhash, approximate"
 EXACT, SCAN, HNSW, FAISS = "graphhash, exact", "compiled scan", "pgvector HNSW", "FAISS votes"
-FOURIER = {"Fourier hash": sql.SQL("hash = 'fourier', form = 'plain'")}
-FOURIER_SUBGRAPH = {
-    "Fourier hash, insert_cost = 0": sql.SQL("hash = 'fourier', form = 'plain', insert_cost = 0")
-}
+FOURIER = "Fourier hash"
 
 
 def run(rig: Rig) -> None:
@@ -108,13 +105,10 @@ class Race:
     def enter_fourier(self, connections: Sequence[Connection]) -> None:
         """On a copy of the table, where the planner has no other index to choose."""
         db, table = connections[0], Table("fourier", self.workload)
-        hashes = FOURIER | FOURIER_SUBGRAPH if self.workload.is_subgraph else FOURIER
         table.load(db)
-        for name, options in hashes.items():
-            table.build(db, options)
-            prewarm(db, table.name)
-            self.enter(name, candidates.Graphhash(connections, table))
-            table.drop_index(db)
+        table.build(db, sql.SQL("hash = 'fourier'"))
+        prewarm(db, table.name)
+        self.enter(FOURIER, candidates.Graphhash(connections, table))
         db.execute(sql.SQL("DROP TABLE {}").format(table.identifier))
 
     def final(self, methods: dict[str, Method]) -> None:

@@ -54,9 +54,14 @@ fn graph(number: u16, width: usize) -> Array2<f32> {
 fn sample(width: usize, fourier: Option<FourierOptions>, rows: u16) -> State {
     let storage = Storage::default();
     let (pages, temporary) = (Memory::new(&storage, &alone), || Cursor::new(Vec::new()));
-    let mut builder =
-        Builder::new(pages, NodeMatrix::recipe(width, fourier), 1, 1, Means { memory: usize::MAX, temporary, threads: None })
-            .unwrap();
+    let mut builder = Builder::new(
+        pages,
+        NodeMatrix::recipe(width, fourier),
+        1,
+        1,
+        Means { memory: usize::MAX, temporary, threads: None },
+    )
+    .unwrap();
     for number in 0..rows {
         let graph = graph(number, width);
         let value = (number % 20 != 19).then_some(&*graph);

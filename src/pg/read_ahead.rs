@@ -21,14 +21,12 @@ impl ReadAhead {
     /// Runs the reading of one block, and notes whether it waited.
     pub fn watch<T>(&self, read: impl FnOnce() -> T) -> T {
         // SAFETY: only the main thread touches the variables.
-        let reads = || unsafe { pg_sys::pgBufferUsage.shared_blks_read };
-        let (before, start) = (reads(), Instant::now());
+        let state = || unsafe {
+            (pg_sys::pgBufferUsage.shared_blks_read, pg_sys::effective_io_concurrency)
+        };
+        let ((before, concurrency), start) = (state(), Instant::now());
         let buffer = read();
-        // SAFETY: as above.
-        if reads() != before
-            && start.elapsed() >= SLOW
-            && unsafe { pg_sys::effective_io_concurrency } > 0
-        {
+        if concurrency > 0 && state().0 != before && start.elapsed() >= SLOW {
             self.0.borrow_mut().resize(REMEMBERED, InvalidBlockNumber);
         }
         buffer

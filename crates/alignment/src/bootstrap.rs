@@ -77,6 +77,13 @@ impl Bootstrap {
 
     fn on_halves(self, measure: Measure, pair: Pair, stop: Stop) -> Result<Vec<f64>> {
         let half = Size { rows: pair.rows() / 2, ..pair.size() };
+        // RTD is a total over its sample, so a half must have as large a one as the whole.
+        if let Measure::Rtd { sample, .. } = measure
+            && sample > half.rows as i64
+        {
+            let (wanted, found) = ("at most half of the rows, to be resampled", sample.to_string());
+            return Err(Error::InvalidOption { name: "sample", wanted, found });
+        }
         let needs = [1, measure.bytes(half)? + half.bytes()];
         self.resampling.values(pair.rows(), needs, stop, |orders| {
             // Ties among neighbours go to the earlier row, in a half as in the whole.

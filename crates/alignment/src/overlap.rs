@@ -9,29 +9,36 @@ pub(crate) struct Neighborhoods {
     k: usize,
     x: Vec<usize>,
     y: Vec<usize>,
+    /// Whether a tie in Y was settled by the order of the rows, so that another order has other neighbours.
+    pub y_depends_on_order: bool,
 }
 
 impl Neighborhoods {
     pub fn bytes(size: Size, neighbors: usize, metric: Metric) -> usize {
-        3 * size.rows * neighbors * size_of::<usize>() + metric.bytes(size)
+        4 * size.rows * (neighbors + 1) * size_of::<usize>() + metric.bytes(size)
     }
 
     pub fn new(pair: Pair, neighbors: i64, metric: Metric, stop: Stop) -> Result<Self> {
         let k = neighbor_count(neighbors, pair.rows())?;
-        let find = |cloud: Cloud, side| -> Result<Vec<usize>> {
+        let find = |cloud: Cloud, side| -> Result<(Vec<usize>, bool)> {
             let points = metric.points(cloud, side, stop)?;
-            let mut all = memory::with_capacity(cloud.len() * k);
+            let (mut all, mut has_ties) = (memory::with_capacity(cloud.len() * k), false);
             nearest(
                 Cloud::new(&points, cloud.width()),
-                k,
+                k + 1,
                 stop,
                 |i, j| i != j,
-                |_, found| memory::collect(found.iter().map(|neighbor| neighbor.row)),
-                |rows| all.extend(rows),
+                |_, found| found,
+                |found| {
+                    all.extend(found[..k].iter().map(|neighbor| neighbor.row));
+                    has_ties |=
+                        found.get(k).is_some_and(|next| next.distance() == found[k - 1].distance());
+                },
             )?;
-            Ok(all)
+            Ok((all, has_ties))
         };
-        Ok(Self { k, x: find(pair.x, Side::X)?, y: find(pair.y, Side::Y)? })
+        let ((x, _), (y, y_depends_on_order)) = (find(pair.x, Side::X)?, find(pair.y, Side::Y)?);
+        Ok(Self { k, x, y, y_depends_on_order })
     }
 
     /// The overlap of each row of X, if row i of it is taken to be row `partner(i)` of Y.

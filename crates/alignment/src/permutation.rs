@@ -37,8 +37,10 @@ pub fn permutation_test(
         let needs = [BATCH, BATCH * rows * size_of::<usize>()];
         let null = resampling.values(rows, needs, stop, |orders| mantel.values(orders, stop))?;
         (mantel.values(&[memory::collect(0..rows)], stop)?[0], null)
-    } else if let Measure::KnnOverlap { neighbors, metric } = measure {
-        let neighborhoods = Neighborhoods::new(pair, neighbors, metric, stop)?;
+    } else if let Measure::KnnOverlap { neighbors, metric } = measure
+        && let neighborhoods = Neighborhoods::new(pair, neighbors, metric, stop)?
+        && !neighborhoods.y_depends_on_order
+    {
         let null = resampling.values(rows, [1, rows * BYTES_PER_ROW], stop, |orders| {
             Ok(vec![mean(&neighborhoods.overlaps(|row| orders[0][row], stop)?)])
         })?;

@@ -142,7 +142,7 @@ impl<C: Class> Checker<C> {
                 let region = &self.regions[summary.bucket as usize];
                 require(scheme.holds(region, key, value), "the bucket's region is too small")?;
                 // An entry that a split or a vacuum has moved since it was read passes unchecked.
-                if store.geometry.most_words > 0 {
+                if self.coder.is_some() {
                     let verdict = store.read_entry(row, summary.block, has_words)?;
                     require(verdict != Some(false), "the entry's codes are wrong")?;
                 }

@@ -80,6 +80,9 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Divider<'_, P, T> {
         let (store, scheme) = (self.store, self.scheme.clone());
         let (most, pause) = (GROUP_BUCKETS * store.geometry.capacity(), &|| store.pages.pause());
         let pool = self.threads.filter(|_| entries.len() > most).map(|threads| threads());
+        // The groups with the threads may take as much again as the budget.
+        let group_bytes =
+            weight(most, most * store.geometry.entry_bytes(store.geometry.most_words / 4));
         for members in cut(&*scheme, entries, entries.all(), most, 0, pause) {
             let (group, scheme) = (entries.select(&members), scheme.clone());
             let capacity = store.geometry.capacity();
@@ -91,7 +94,7 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Divider<'_, P, T> {
             self.jobs.push_back(Job::start(pool, move |pause| {
                 buckets(&*scheme, &group, capacity, pause)
             }));
-            self.wait_until(2 * pool.current_num_threads())?;
+            self.wait_until((2 * pool.current_num_threads()).min(self.budget / group_bytes))?;
         }
         Ok(())
     }
@@ -110,12 +113,12 @@ impl<P: Pages, F: Read + Write + Seek, T: FnMut() -> F> Divider<'_, P, T> {
         Ok(())
     }
 
-    /// Writes the buckets of a group. They share a cover with no others.
+    /// Writes the buckets of a group. Unless they are few, they share a cover with no others.
     fn write(&mut self, buckets: Buckets) -> Result<()> {
         let store = self.store;
         if store.has_covers() {
-            self.directory_page =
-                store.page_with_room(self.directory_page, store.slots_per_page())?;
+            let slots = store.slots_per_page().min(4 * buckets.len());
+            self.directory_page = store.page_with_room(self.directory_page, slots)?;
         }
         for (entries, region) in buckets {
             store.pages.pause();

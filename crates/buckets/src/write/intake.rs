@@ -26,11 +26,14 @@ type Row<C> = (RowId, Option<<<C as Class>::Value as ToOwned>::Owned>, Vec<Rank>
 /// What a row has become, and the centroids that it gave.
 type Done = (Encoded, Vec<Rank>, Drawn);
 
+/// A job that encodes a batch, and gives the encoder back.
+type Encoding<C> = Job<(Encoder<C>, Result<Vec<Done>>)>;
+
 pub struct Intake<C: Class> {
     threads: Option<Threads>,
     /// The encoder is here whenever no job has it.
     encoder: Option<Encoder<C>>,
-    job: Option<Job<(Encoder<C>, Result<Vec<Done>>)>>,
+    job: Option<Encoding<C>>,
     batch: Vec<Row<C>>,
     batch_bytes: usize,
     centroids: CentroidCursor,

@@ -60,9 +60,12 @@ impl Routes {
 
     /// Takes up the heir of a bucket that is gone. Returns false if it is time to read them all.
     pub fn mend<P: Pages>(&mut self, store: &Store<P>, number: usize) -> Result<bool> {
-        self.stale += 1;
+        let gone = self.buckets[number];
         // This comes first, since it is also what tells a bucket that is lost from one replaced.
-        let has_heir = store.read_heir(self.buckets[number], |heir| self.set(number, heir))?;
+        let has_heir = store.read_heir(gone, |heir| self.set(number, heir))?;
+        // A bucket that left its slot vacant is likely to have moved with half of its page.
+        let is_moved = self.buckets[number].slot != gone.slot;
+        self.stale += if is_moved { store.slots_per_page() / 2 } else { 1 };
         Ok(has_heir && self.stale * STALE_SHARE <= self.len())
     }
 }

@@ -96,7 +96,7 @@ impl CodeCosts {
     pub fn of(&self, words: &[Word]) -> f64 {
         let costs = self.0.iter().zip(words.as_flattened());
         let costs = costs.map(|(costs, &code)| costs.get(usize::from(code)).unwrap_or(&f32::MAX));
-        costs.sum::<f32>().min(f32::MAX).abs().into()
+        costs.sum::<f32>().abs().min(f32::MAX).into()
     }
 }
 
