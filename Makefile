@@ -7,7 +7,7 @@
 # make test       run the Rust tests, then the SQL tests on a private server
 # make test-all   those, and the tests that need PyTorch (5 GB), NVRTC or pgvector
 # make lint       check formatting, lints and types
-# make bench      measure speed and check the answers; takes about 45 minutes
+# make bench      measure speed and check the answers; takes about 75 minutes
 # make bench-against OTHER=FOLDER   time search, build and COPY beside another checkout's build
 # make test-gpu   test the kernels on a real GPU, and make bench-gpu times them: see docs/gpu.md
 # make soak       run the crash and load tests for CRASHES kills and LOAD_SECONDS, then starve a backend

@@ -1,49 +1,56 @@
-/* The peers' inner loops: counting votes, and the exact rerank of small graphs in memory. */
+/* The peers' inner loops: counting votes, and the exact rerank of graphs in memory. */
 
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
-/* No graph has more than NODES, and few more than USUAL. Fixed lengths stay in vector registers. */
-enum { NODES = 32, USUAL = 24 };
+/* The compiler is given NODES, a number of blocks that no graph exceeds. Fixed lengths stay in
+   vector registers, and few molecules have more nodes than USUAL. */
+enum { BLOCK = 32, USUAL = 24 };
+
+/* The lanes that hold n nodes. */
+static inline int whole_blocks(int n) { return NODES == BLOCK ? BLOCK : (n + BLOCK - 1) & -BLOCK; }
 
 typedef float Row[NODES];
 
-/* The cost of one node against the first `lanes` of the query's, which is transposed. */
+/* The cost of one node against `lanes` of the query's, which is transposed. */
 static inline void price_lanes(Row cost, const float *node, const Row *query, int width,
-                               bool subgraph, int lanes) {
-    Row sum = {0};
+                               bool subgraph, int first, int lanes) {
+    float sum[BLOCK] = {0};
     for (int d = 0; d < width; d++)
 #pragma omp simd
         for (int v = 0; v < lanes; v++) {
-            float excess = query[d][v] - node[d];
+            float excess = query[d][first + v] - node[d];
             sum[v] += subgraph ? (excess > 0 ? excess : 0) : fabsf(excess);
         }
-    memcpy(cost, sum, sizeof sum);
+    memcpy(cost + first, sum, sizeof sum);
 }
 
 /* Constant arguments give each case a loop of its own. */
 static inline void price(Row cost, const float *node, const Row *query, int width, bool subgraph,
                          int n) {
-    if (subgraph && n <= USUAL) price_lanes(cost, node, query, width, true, USUAL);
-    else if (subgraph) price_lanes(cost, node, query, width, true, NODES);
-    else if (n <= USUAL) price_lanes(cost, node, query, width, false, USUAL);
-    else price_lanes(cost, node, query, width, false, NODES);
+    if (subgraph && n <= USUAL) price_lanes(cost, node, query, width, true, 0, USUAL);
+    else if (n <= USUAL) price_lanes(cost, node, query, width, false, 0, USUAL);
+    else
+        for (int first = 0; first < whole_blocks(n); first += BLOCK)
+            if (subgraph) price_lanes(cost, node, query, width, true, first, BLOCK);
+            else price_lanes(cost, node, query, width, false, first, BLOCK);
 }
 
 /* Take each column's minimum from it and then each row's. Their sum is a lower bound. */
 static float reduce(const Row *cost, int n, float *row, float *column) {
     float bound = 0;
-    for (int v = 0; v < NODES; v++) column[v] = INFINITY;
+    int lanes = whole_blocks(n);
+    for (int v = 0; v < lanes; v++) column[v] = INFINITY;
     for (int u = 0; u < n; u++)
 #pragma omp simd
-        for (int v = 0; v < NODES; v++) column[v] = cost[u][v] < column[v] ? cost[u][v] : column[v];
-    for (int v = n; v < NODES; v++) column[v] = -INFINITY;
+        for (int v = 0; v < lanes; v++) column[v] = cost[u][v] < column[v] ? cost[u][v] : column[v];
+    for (int v = n; v < lanes; v++) column[v] = -INFINITY;
     for (int u = 0; u < n; u++) {
         float least = INFINITY;
 #pragma omp simd reduction(min : least)
-        for (int v = 0; v < NODES; v++) {
+        for (int v = 0; v < lanes; v++) {
             float left = cost[u][v] - column[v];
             least = left < least ? left : least;
         }
@@ -57,31 +64,32 @@ static float reduce(const Row *cost, int n, float *row, float *column) {
 static float assign(const Row *cost, int n, float limit) {
     Row row, column;
     float bound = reduce(cost, n, row, column);
-    int row_of[NODES], column_of[NODES], from[NODES];
-    memset(row_of, -1, sizeof row_of);
+    int row_of[NODES], column_of[NODES], from[NODES], order[NODES];
+    memset(row_of, -1, whole_blocks(n) * sizeof *row_of);
 
     for (int start = 0; start < n; start++) {
         if (bound >= limit) return INFINITY;
         Row path;
-        for (int v = 0; v < n; v++) path[v] = INFINITY;
-        uint32_t open = UINT32_MAX >> (NODES - n), closed = 0;
+        for (int v = 0; v < n; v++) path[v] = INFINITY, order[v] = v;
         float length = 0;
-        int end = 0;
+        /* The first `open` columns of `order` are not yet reached. */
+        int end = 0, open = n;
         for (int u = start; u >= 0; u = row_of[end]) {
             float base = length - row[u];
             length = INFINITY;
-            for (uint32_t rest = open; rest; rest &= rest - 1) {
-                int v = __builtin_ctz(rest);
+            int place = 0;
+            for (int at = 0; at < open; at++) {
+                int v = order[at];
                 float through = base + cost[u][v] - column[v];
                 if (through < path[v]) path[v] = through, from[v] = u;
                 if (path[v] < length || (path[v] == length && row_of[v] < 0))
-                    length = path[v], end = v;
+                    length = path[v], place = at;
             }
-            open ^= 1u << end, closed |= 1u << end;
+            end = order[place], order[place] = order[--open], order[open] = end;
         }
         bound += length, row[start] += length;
-        for (closed ^= 1u << end; closed; closed &= closed - 1) {
-            int v = __builtin_ctz(closed);
+        for (int at = open + 1; at < n; at++) {
+            int v = order[at];
             row[row_of[v]] += length - path[v], column[v] -= length - path[v];
         }
         for (int u = -1; u != start;) {
@@ -124,7 +132,7 @@ void rerank(const float *nodes, const int64_t *starts, int width, const float *q
         const float *node = nodes + starts[graph] * width;
         for (int u = 0; u < size; u++, node += width)
             price(cost[u], node, transposed, width, subgraph, n);
-        for (int u = size; u < n; u++) memcpy(cost[u], padding, sizeof padding);
+        for (int u = size; u < n; u++) memcpy(cost[u], padding, whole_blocks(n) * sizeof(float));
         float distance = assign(cost, n, limit);
         if (distance >= limit) continue;
 #pragma omp critical
@@ -139,7 +147,7 @@ void rerank(const float *nodes, const int64_t *starts, int width, const float *q
    first and end at -1. A vote weighs `base` plus its lead over the last neighbour. `scores` and
    `voter` have a zero for each graph. Lists the graphs voted for, and returns their number. */
 int vote(const int64_t *graphs, const float *distances, int rows, int neighbours, float base,
-         float *scores, int8_t *voter, int64_t *voted) {
+         float *scores, int16_t *voter, int64_t *voted) {
     int count = 0;
     for (int u = 1; u <= rows; u++, graphs += neighbours, distances += neighbours) {
         int found = neighbours;

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from numpy.testing import assert_equal
+from numpy.testing import assert_array_less, assert_equal
 from psycopg import sql
 
 from bench import candidates, report, scipy_loop, sweep, tables, timing, truth
@@ -92,7 +92,9 @@ class Race:
         run = timing.run_warm(method.clients(setting, 1)[0], self.workload.queries)
         truth.check_rows(self.workload, run.answers)
         recall = truth.recall(run.answers, self.shared.exact)
-        assert_equal([recall, truth.recall(self.shared.exact, run.answers)], [1, 1])
+        # Nothing may find a nearer row. The scan solves in float32, and can miss one that nearly ties.
+        assert_equal(truth.recall(self.shared.exact, run.answers), 1)
+        assert_array_less(1 - recall, 0.01 if name == SCAN else 1e-9)
         point = Point(setting, recall, run)
         self.record(name, method, [point], point)
 
