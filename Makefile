@@ -6,6 +6,13 @@
 # make example-NAME DATA=FOLDER   run examples/NAME.py: see docs/papers.md
 # make test       run the Rust tests, then the SQL tests on a private server
 # make test-all   those, and the tests that need PyTorch (5 GB), NVRTC or pgvector
+# make test-matrix       the SQL tests on each of MAJORS, from conda-forge, then test-pg-upgrade
+# make test-pg-upgrade   pg_upgrade from the oldest PostgreSQL to the newest
+# make test-packages     install the .deb, the wheel and a git URL, and upgrade from the last release
+# make test-cpus         the Rust tests here and on an emulated aarch64, and indexes across CPUs
+# make test-assertions   the SQL tests on a server built with assertions
+# make test-valgrind     VALGRIND_TESTS on that server, under Valgrind
+# make image      build the container image with BUILDER, which is docker, podman or buildah
 # make lint       check formatting, lints and types
 # make bench      measure speed and check the answers; takes about 75 minutes
 # make bench-against OTHER=FOLDER   time search, build and COPY beside another checkout's build
@@ -23,6 +30,9 @@ VENV ?= build/venv
 CRASHES ?= 200
 LOAD_SECONDS ?= 1200
 FUZZ_SECONDS ?= 300
+MAJORS ?= $(SUPPORTED)
+VALGRIND_TESTS ?= tests/test_index_search.py
+BUILDER ?= docker
 export PG_CONFIG PYTHON GPU
 demo psql bench bench-against bench-gpu: export PYTHONPATH = $(CURDIR)/python
 
@@ -34,6 +44,13 @@ CARGO = $(XLOCALE) PGRX_PG_CONFIG_PATH='$(shell command -v $(PG_CONFIG))' CARGO_
 CARGO_FLAGS = --release --locked
 WITHOUT_GPU = --no-default-features --features pg$(PG_MAJOR)
 FEATURES = $(WITHOUT_GPU) $(if $(filter no,$(GPU)),--package graphhash,--features gpu)
+
+SUPPORTED = 14 15 16 17 18
+LAST_RELEASE = a6ae53a
+# The pg_config of a server that is kept in build/.
+pg_config_of = $(CURDIR)/build/postgresql-$(1)/bin/pg_config
+OLDEST = $(firstword $(SUPPORTED))
+NEWEST = $(lastword $(SUPPORTED))
 
 LIBRARY = target/release/libgraphhash.so
 TRIALS = target/release/gpu-trials
@@ -49,7 +66,9 @@ PYTEST = $(VENV)/bin/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 FUZZERS = fuzz-text fuzz-binary fuzz-graph-text fuzz-graph-stored fuzz-pages fuzz-model
 
 .PHONY: all install package deb wheel demo psql test lint bench soak fuzz $(FUZZERS) clean FORCE
-.PHONY: bench-against test-gpu bench-gpu trials record test-all test-crates
+.PHONY: bench-against test-gpu bench-gpu trials record test-all test-crates test-sql image
+.PHONY: test-matrix $(SUPPORTED:%=test-postgresql-%) test-pg-upgrade test-packages test-cpus
+.PHONY: test-assertions test-valgrind lint-workflows
 .NOTPARALLEL:
 
 all: $(LIBRARY)
@@ -92,15 +111,30 @@ $(VENV)/torch-installed: examples/requirements.txt $(VENV)/installed
 # Each of these peers runs on a server of its own, whichever PostgreSQL the library is built for.
 build/pgvector/installed: PACKAGES = postgresql=18 pgvector=0.8.1
 build/cartridge/installed: PACKAGES = rdkit-postgresql=2024.09
-build/pgvector/installed build/cartridge/installed:
-	@command -v micromamba >/dev/null || { echo 'The benchmark gets its peers with micromamba:' \
-		'install that (see mamba.readthedocs.io), or add --no-peers to ARGS.' >&2; exit 1; }
+build/pgvector/installed build/cartridge/installed: OTHERWISE = , or add --no-peers to ARGS
+$(SUPPORTED:%=build/postgresql-%/installed): PACKAGES = $(subst -,=,$(notdir $(@D)))
+# The oldest Rust that Cargo.toml allows. Its dependencies would be another C compiler.
+build/rust/installed: PACKAGES = --no-deps rust=1.89 rust-std-aarch64-unknown-linux-gnu=1.89
+build/actionlint/installed: PACKAGES = actionlint
+FROM_CONDA = pgvector cartridge $(SUPPORTED:%=postgresql-%) rust actionlint
+$(FROM_CONDA:%=build/%/installed):
+	@command -v micromamba >/dev/null || { echo 'This needs micromamba, to make $(@D):' \
+		'install that (see mamba.readthedocs.io)$(OTHERWISE).' >&2; exit 1; }
 	micromamba create --quiet --yes --prefix '$(CURDIR)/$(@D)' --override-channels \
 		--channel conda-forge $(PACKAGES)
 	@touch $@
 
+build/postgresql-checked/installed: scripts/checked-server | need-server
+	rm -rf $(@D)
+	scripts/checked-server $(@D)
+	@touch $@
+
+build/release-$(LAST_RELEASE)/Makefile:
+	mkdir -p $(@D)
+	git archive $(LAST_RELEASE) | tar --extract --directory=$(@D)
+
 # For the tests, pgvector must be in the same server as graphhash.
-build/vector/installed: scripts/pgvector build/pg_config.txt
+build/vector/installed: scripts/pgvector scripts/debian-source build/pg_config.txt
 	rm -rf $(@D)
 	scripts/pgvector $(@D)
 	@touch $@
@@ -125,6 +159,9 @@ wheel: need-wheel
 	$(PYTHON) -m venv build/pip
 	build/pip/bin/pip wheel --quiet --disable-pip-version-check --no-deps -w build/dist ./python
 
+image:
+	$(BUILDER) build --file docker/Dockerfile --tag graphhash $(ARGS) .
+
 demo: need-run $(LIBRARY) $(VENV)/installed
 	@$(VENV)/bin/python -m demo
 
@@ -137,12 +174,42 @@ example-%: need-run $(LIBRARY) $(VENV)/torch-installed
 test-crates: need-test
 	$(CARGO) test --profile checked --locked --workspace --exclude graphhash
 
-test: test-crates $(TRIALS) $(VENV)/installed
+test: test-crates test-sql
+
+test-sql: need-test $(TRIALS) $(VENV)/installed
 	$(PYTEST) --ignore=tests/extras -m 'not ($(EXTRAS))' $(ARGS)
 
 # "make test test-all" runs each test once.
 test-all: test-crates $(TRIALS) $(VENV)/torch-installed $(VENV)/nvrtc-installed build/vector/installed
 	$(PYTEST) $(if $(filter test,$(MAKECMDGOALS)),-m '$(EXTRAS)') $(ARGS)
+
+test-matrix: $(MAJORS:%=test-postgresql-%) test-pg-upgrade
+
+$(SUPPORTED:%=test-postgresql-%): test-postgresql-%: build/postgresql-%/installed
+	$(MAKE) test-sql PG_CONFIG='$(call pg_config_of,$*)'
+
+test-pg-upgrade: export OLD_PG_CONFIG = $(call pg_config_of,$(OLDEST))
+test-pg-upgrade: export NEW_PG_CONFIG = $(call pg_config_of,$(NEWEST))
+test-pg-upgrade: build/postgresql-$(OLDEST)/installed build/postgresql-$(NEWEST)/installed $(VENV)/installed
+	rm -rf build/staged
+	$(MAKE) install PG_CONFIG="$$NEW_PG_CONFIG" DESTDIR=build/staged
+	$(MAKE) install PG_CONFIG="$$OLD_PG_CONFIG" DESTDIR=build/staged
+	$(VENV)/bin/pytest tests/platforms/test_pg_upgrade.py
+
+test-packages: need-run package build/release-$(LAST_RELEASE)/Makefile $(VENV)/installed
+	$(MAKE) --directory=build/release-$(LAST_RELEASE) deb
+	OLD_PACKAGES=build/release-$(LAST_RELEASE)/build/dist \
+		$(VENV)/bin/pytest tests/platforms/test_packages.py $(ARGS)
+
+test-cpus: need-cross build/rust/installed test-crates
+	scripts/cpus build/rust
+
+test-assertions: build/postgresql-checked/installed
+	$(MAKE) test-sql PG_CONFIG='$(call pg_config_of,checked)'
+
+test-valgrind: build/postgresql-checked/installed $(VENV)/installed
+	$(MAKE) all PG_CONFIG='$(call pg_config_of,checked)'
+	PG_CONFIG='$(call pg_config_of,checked)' scripts/memcheck $(PYTEST) $(VALGRIND_TESTS) $(ARGS)
 
 record: need-run $(LIBRARY) $(VENV)/torch-installed
 	PYTHONPATH='$(CURDIR)/tests:$(CURDIR)/python' $(VENV)/bin/python -m releases
@@ -162,7 +229,10 @@ lint: need-lint $(VENV)/torch-installed
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 	$(VENV)/bin/clang-format --dry-run --Werror crates/gpu/cuda/kernels/* crates/gpu/trials/emulator/*
-	shellcheck .ci/run scripts/deb scripts/install scripts/pgvector scripts/prerequisites
+	shellcheck .ci/run $(filter-out scripts/include,$(wildcard scripts/*))
+
+lint-workflows: build/actionlint/installed
+	build/actionlint/bin/actionlint
 
 # OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE would hold the peers to slower kernels.
 bench: need-run $(LIBRARY) $(VENV)/torch-installed $(PEERS)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -31,9 +32,10 @@ CRASH = re.compile(r"^.*(?:PANIC:|TRAP:|terminated by signal|terminating any oth
 class Cluster:
     """A server that runs for a `with` block, after which its data is gone.
 
-    `settings` override postgresql.conf and `wrapper` is a command to run the server under, such as
-    valgrind; a change to either takes effect at the next start. With `primary`, the cluster is
-    a streaming hot standby of that one, and begins with its settings.
+    `settings` override postgresql.conf and `wrapper` is a command to run the server under; a change
+    to either takes effect at the next start. The variable SERVER_WRAPPER gives such a command for
+    every server, as scripts/memcheck does. With `primary`, the cluster is a streaming hot standby
+    of that one, and begins with its settings.
     """
 
     def __init__(
@@ -78,10 +80,11 @@ class Cluster:
         """Start the server, and wait until it accepts connections."""
         if self._postmaster and self._postmaster.poll() is None:
             raise RuntimeError("the server is already running")
+        wrappers = [*self.wrapper, *shlex.split(os.environ.get("SERVER_WRAPPER", ""))]
         with self.log.open("ab") as log:
             # In a session of its own, so that Ctrl-C at a psql prompt does not shut it down.
             postmaster = self._postmaster = subprocess.Popen(
-                [*self.wrapper, self.installation.program("postgres"), *self._options()],
+                [*wrappers, self.installation.program("postgres"), *self._options()],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -21,10 +21,10 @@ PROJECT = Path(__file__).resolve().parent.parent
 class Installation:
     """A copy of the PostgreSQL that `pg_config` or else PG_CONFIG names, for a `with` block.
 
-    The extension in it is the one that has been built in the checkout `project`.
+    The extension in it is the one that has been built in the checkout `project`, if any.
     """
 
-    def __init__(self, pg_config: Path | None = None, project: Path = PROJECT) -> None:
+    def __init__(self, pg_config: Path | None = None, project: Path | None = PROJECT) -> None:
         self._project = project
         self._pg_config = str(pg_config or os.environ.get("PG_CONFIG", "pg_config"))
         self.owner = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
@@ -47,7 +47,7 @@ class Installation:
         return self._programs / name
 
     def add(self, destdir: Path) -> None:
-        """Add another extension, which was installed under `destdir` for the same PostgreSQL."""
+        """Add an extension, which was installed under `destdir` for the same PostgreSQL."""
         for folder in _folders(self._pg_config):
             for file in filter(Path.is_file, Path(f"{destdir}{folder}").rglob("*")):
                 copy = self.root / file.relative_to(destdir)
@@ -82,8 +82,9 @@ class Installation:
             shutil.copytree(folder, f"{self.root}{folder}", symlinks=True, ignore=unused)
         self._programs = Path(f"{self.root}{programs}")
 
-        environment = os.environ | {"DESTDIR": str(self.root), "PG_CONFIG": self._pg_config}
-        subprocess.run([self._project / "scripts/install"], env=environment, check=True)
+        if self._project:
+            environment = os.environ | {"DESTDIR": str(self.root), "PG_CONFIG": self._pg_config}
+            subprocess.run([self._project / "scripts/install"], env=environment, check=True)
         subprocess.run(["chmod", "-R", "u+w,a+rX", self.root], check=True)
 
         if share in _folders(self.program("pg_config")):

@@ -10,6 +10,7 @@ from harness import Cluster, Installation
 
 EXTRAS = Path(__file__).parent / "extras"
 database_numbers = itertools.count(1)
+collect_ignore = ["platforms"]  # each module there has a make target, which builds what it needs
 
 
 def pytest_addoption(parser):
