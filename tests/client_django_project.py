@@ -19,7 +19,8 @@ from django.forms import modelform_factory
 
 import graphhash
 
-FIRST_MIGRATION, MODELS, QUERIES = manual.examples(manual.page("docs/django.md"), "python")
+EXAMPLES = manual.blocks(manual.section("docs/python.md", "### Django"))
+FIRST_MIGRATION, MODELS, QUERIES = (example.code for example in EXAMPLES)
 NEAR = np.array([[1, 2.5]])
 QUERY = np.array([[1, 3]])
 

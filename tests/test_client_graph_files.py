@@ -230,14 +230,3 @@ def test_python_loads_smiles_networkx_graphs_and_paths(load):
         (2, CYANIDE, "N#C"),
         (3, CYANIDE, "C#N"),
     ]
-
-
-def test_the_manuals_example_prints_what_it_shows(server, db, tmp_path):
-    [(script, shown)] = manual.examples_and_outputs(manual.page("docs/loading.md"), "sh")
-    script = f'graphhash() {{ "$0" -m graphhash "$@" 2>&1; }}\n{script}'
-    places = {"PGDATABASE": db.info.dbname, "PYTHONPATH": str(PROJECT / "python")}
-    command = ["sh", "-c", script, sys.executable]
-    assert (
-        check_output(command, cwd=tmp_path, env=server.environment() | places, text=True) == shown
-    )
-    assert scalar(db, "SELECT pka FROM acids WHERE g @> 'c1ccccc1'") == 9.95

@@ -1,49 +1,43 @@
-"""The Python in the tutorial and the reference runs, and prints what the page shows."""
+"""The pages of the manual that need PyTorch or Matplotlib, from top to bottom."""
 
 import manual
 import matplotlib.pyplot as plt
-import pytest
 from client import stored
+from psycopg import sql
+from queries import scalar
+from reader import reader  # noqa: F401
 from spaces import close_to
 
 from bench import reference
+from harness.queries import require_index
 
 
-@pytest.fixture
-def run_page(server, db, tmp_path, monkeypatch, capsys):
-    """Gives the page's variables."""
-    for name, value in (server.environment() | {"PGDATABASE": db.info.dbname}).items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.chdir(tmp_path)
-    variables = {}
-
-    def run_page(name, shows_output=True):
-        for code, shown in manual.examples_and_outputs(manual.page(f"docs/{name}"), "python"):
-            exec(code, variables)
-            assert capsys.readouterr().out == shown or not shows_output
-        return variables
-
-    yield run_page
-    variables["conn"].close()
-    plt.close("all")
+def test_no_other_page_needs_them():
+    pages = {name: manual.runnable(name) for name in manual.PAGES}
+    unfinished = [name for name in pages if manual.before_extras(pages[name]) != pages[name]]
+    assert unfinished == ["docs/embeddings.md", "docs/python.md"]
 
 
-def test_the_tutorial(run_page, tmp_path):
-    page = run_page("tutorial.md")
-    x, query = page["x"].detach(), page["query"].detach().numpy()
-    graphs = dict(zip(page["molecules"], x.split(page["batch"].ptr.diff().tolist()), strict=True))
-    del graphs["aniline"]
-    nearest = sorted((reference.edit_distance(g.numpy(), query), id) for id, g in graphs.items())
+def test_the_guide_to_embeddings_runs_and_its_models_survive_a_dump(reader, db, restore):
+    page = reader.follow(manual.runnable("docs/embeddings.md"))
+    graphs, query = page["graphs"][:500], page["query"]
+    nearest = sorted((reference.edit_distance(g, query), id) for id, g in enumerate(graphs))
     assert page["hits"] == [(id, close_to(distance)) for distance, id in nearest[:3]]
-    assert page["nsa"] == close_to(
-        reference.nsa(x.numpy(), page["nodes"].detach().numpy(), 1, True)
-    )
-    assert plt.imread(tmp_path / "matching.png").std() > 0
+
+    assert 0 < scalar(db, "SELECT nsa_tables('molecules', 'molecules_v2', center => true)") < 1
+    *_, moved = manual.examples(manual.page("docs/embeddings.md"), "sql")
+    require_index(db, sql.SQL(moved))
+
+    insert = "INSERT INTO molecules VALUES (0, 'CCI')"
+    rows = "SELECT m.embedding, v2.embedding FROM molecules m JOIN molecules_v2 v2 USING (id)"
+    with restore() as restored:
+        found = [set(c.execute(insert).execute(rows)) for c in (db, restored)]
+    assert found[0] == found[1] and len(found[0]) == 31
 
 
-def test_the_reference(run_page, db, tmp_path):
-    page = run_page("python.md")
-    page["engine"].dispose()
+def test_the_reference_of_the_client(reader, db, tmp_path):
+    page = reader.follow(manual.runnable("docs/python.md"))
+    plt.close("all")
     assert page["same"].tolist() == page["x"].tolist()
     assert page["is_ethanol"] and len(page["benzene"]) == 6
     assert list(stored(db, "graphs")) == [0, 1, 2, 3, 4, 5, 100]
@@ -52,12 +46,4 @@ def test_the_reference(run_page, db, tmp_path):
     assert page["distances"].shape == (2, 3)
     assert page["nodes"].grad.any()
     assert page["encoder"].weight.grad.any()
-
-
-def test_the_model_in_a_loop_of_ones_own(run_page):
-    assert run_page("models.md")["loss"] < 0.1
-
-
-def test_near_duplicate_code(run_page):
-    pairs = run_page("syntax-trees.md", shows_output=False)["pairs"]
-    assert sum((module, other) == ("bz2", name) for name, _, module, other, _ in pairs) >= 3
+    assert page["loss"] < 0.1

@@ -1,4 +1,4 @@
-"""`graphhash train`, and the recipes that use its models."""
+"""`graphhash train`."""
 
 import random
 import shlex
@@ -96,28 +96,3 @@ def test_graphs_need_no_edges_but_must_be_of_one_kind(db):
     assert train(db, "--install=m") is None
     db.execute("INSERT INTO t VALUES (99, %s)", [graph(1, directed=True)])
     assert "both directed and undirected" in train(db, "--install=n")
-
-
-def test_the_recipes_run_and_survive_a_dump(db, restore, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    db.execute("DROP EXTENSION graphhash; SET enable_seqscan = off")
-    checked = 0
-    for language, code, _ in manual.BLOCK.findall(manual.page("docs/embedding.md")):
-        if language == "sh":
-            _, command, *flags = shlex.split(code)
-            assert graphhash(db, command, *flags, *["--pairs=1000"] * (command == "train")) is None
-        elif (cursor := db.execute(code)) and (shown := manual.rows_shown(code)):
-            while cursor.nextset():
-                pass
-            assert cursor.fetchall() == shown
-            checked += 1
-    assert checked == 4
-    assert 0 < scalar(db, "SELECT nsa_tables('molecules', 'molecules_v2', center => true)") < 1
-    moved, *_ = manual.examples(manual.page("docs/embedding.md", "Evaluate both"), "sql")
-    require_index(db, sql.SQL(moved))
-
-    insert = "INSERT INTO molecules VALUES (0, 'CCI')"
-    rows = "SELECT m.embedding, v2.embedding FROM molecules m JOIN molecules_v2 v2 USING (id)"
-    with restore() as restored:
-        found = [set(c.execute(insert).execute(rows)) for c in (db, restored)]
-    assert found[0] == found[1] and len(found[0]) == 31
