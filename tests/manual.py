@@ -46,7 +46,9 @@ def page(name):
 def section(name, heading):
     """A heading of a page and all that is under it."""
     level = heading.index(" ")
-    found = re.findall(rf"^{re.escape(heading)}\n.*?(?=^#{{2,{level}}} |\Z)", page(name), re.M | re.S)
+    found = re.findall(
+        rf"^{re.escape(heading)}\n.*?(?=^#{{2,{level}}} |\Z)", page(name), re.M | re.S
+    )
     assert len(found) == 1, f"{name} has no single heading {heading}"
     return found[0]
 

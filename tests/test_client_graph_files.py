@@ -2,18 +2,14 @@
 
 import io
 import json
-import sys
 import zipfile
-from subprocess import check_output
 
-import manual
 import networkx as nx
 import pytest
 from loading import csv, feather, gzipped, parquet, saved
 from queries import scalar
 
 import graphhash
-from harness.installation import PROJECT
 
 ETHANOL = {"nodes": ["C", "C", "O"], "edges": [[0, 1, "-"], [1, 2, "-"]]}
 CYANIDE = {"nodes": ["C", "N"], "edges": [[0, 1, "#"]]}

@@ -4,7 +4,7 @@ import re
 
 import manual
 import pytest
-from reader import reader  # noqa: F401
+from reader import follow
 
 from harness.installation import PROJECT
 
@@ -19,8 +19,8 @@ SELECT = "```sql\nSELECT 1;\n```\n"
 
 
 @pytest.mark.parametrize("name", [name for name in EXAMPLES if EXAMPLES[name]])
-def test_the_examples_give_what_they_show(reader, name):
-    reader.follow(EXAMPLES[name])
+def test_the_examples_give_what_they_show(db, tmp_path, name):
+    follow(EXAMPLES[name], db, tmp_path)
 
 
 def anchors(text):
@@ -95,6 +95,6 @@ def test_a_broken_link_is_noticed(tmp_path):
         ("```sh\ngraphhash load absent.csv --table t\n```\n", "absent.csv"),
     ],
 )
-def test_an_example_that_is_wrong_or_would_not_be_run_is_a_failure(reader, text, complaint):
+def test_an_example_that_is_wrong_or_would_not_be_run_is_a_failure(db, tmp_path, text, complaint):
     with pytest.raises(AssertionError, match=complaint):
-        reader.follow(manual.blocks(text))
+        follow(manual.blocks(text), db, tmp_path)

@@ -93,7 +93,9 @@ def invent_version(scripts, script, step=""):
 def test_each_release_upgrades_to_what_the_install_script_makes(installation, db, release):
     offer(installation, release)
     found = differences(db, release)
-    assert not found, f"the upgrade steps from {release} are wrong: see docs/contributing.md\n{found}"
+    assert not found, (
+        f"the upgrade steps from {release} are wrong: see docs/contributing.md\n{found}"
+    )
 
 
 @pytest.mark.parametrize("release", RELEASES)

@@ -5,7 +5,7 @@ import matplotlib.pyplot as plt
 from client import stored
 from psycopg import sql
 from queries import scalar
-from reader import reader  # noqa: F401
+from reader import follow
 from spaces import close_to
 
 from bench import reference
@@ -18,8 +18,8 @@ def test_no_other_page_needs_them():
     assert unfinished == ["docs/embeddings.md", "docs/python.md"]
 
 
-def test_the_guide_to_embeddings_runs_and_its_models_survive_a_dump(reader, db, restore):
-    page = reader.follow(manual.runnable("docs/embeddings.md"))
+def test_the_guide_to_embeddings_runs_and_its_models_survive_a_dump(db, restore, tmp_path):
+    page = follow(manual.runnable("docs/embeddings.md"), db, tmp_path)
     graphs, query = page["graphs"][:500], page["query"]
     nearest = sorted((reference.edit_distance(g, query), id) for id, g in enumerate(graphs))
     assert page["hits"] == [(id, close_to(distance)) for distance, id in nearest[:3]]
@@ -35,9 +35,10 @@ def test_the_guide_to_embeddings_runs_and_its_models_survive_a_dump(reader, db, 
     assert found[0] == found[1] and len(found[0]) == 31
 
 
-def test_the_reference_of_the_client(reader, db, tmp_path):
-    page = reader.follow(manual.runnable("docs/python.md"))
+def test_the_reference_of_the_client(db, tmp_path):
+    page = follow(manual.runnable("docs/python.md"), db, tmp_path)
     plt.close("all")
+    page["engine"].dispose()
     assert page["same"].tolist() == page["x"].tolist()
     assert page["is_ethanol"] and len(page["benzene"]) == 6
     assert list(stored(db, "graphs")) == [0, 1, 2, 3, 4, 5, 100]

@@ -1,9 +1,7 @@
 """`graphhash train`."""
 
 import random
-import shlex
 
-import manual
 import pytest
 from commands import graphhash
 from graphs import create_table, graph, molecules, random_graphs
@@ -13,7 +11,6 @@ from queries import scalar
 from graphhash._plain import Graph
 from graphhash._train import pieces, sample
 from graphhash.torch import GraphModel
-from harness.queries import require_index
 
 
 def train(db, *flags):
