@@ -94,3 +94,9 @@ def statements(script):
         (statement, [[cell.strip() for cell in line[2:].split("|")] for line in rows.splitlines()])
         for statement, rows in STATEMENT.findall(script)
     ]
+
+
+def rows_shown(script):
+    """The rows of integers under the last statement of an SQL example, below any column names."""
+    *_, (_, rows) = statements(script)
+    return [tuple(map(int, row)) for row in rows if not all(map(str.isidentifier, row))]

@@ -4,7 +4,7 @@ import json
 import re
 
 import numpy as np
-from manual import examples, section
+from manual import examples, rows_shown, section
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
@@ -115,5 +115,5 @@ def test_the_index_returns_the_order_and_the_distances_shown(db):
     while cursor.nextset():
         pass
     distances = [(id, distance) for id, [distance] in enumerate(shown("Exact distance"), 1)]
-    assert cursor.fetchall() == sorted(distances, key=lambda row: row[1])
+    assert cursor.fetchall() == rows_shown(SCRIPT) == sorted(distances, key=lambda row: row[1])
     assert db.execute("SELECT signatures_read FROM graphhash_last_scan()").fetchall() == [(3,)]
