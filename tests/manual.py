@@ -30,6 +30,7 @@ FENCE = re.compile(r"^[ >]*(?:```|~~~)", re.M)
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$(?:\n\n```text\n(.*?)^```$)?", re.M | re.S)
 INDENTED_CODE = re.compile(r"\n\n {4,}(SELECT|CREATE|INSERT|ALTER|SET|WITH|import|graphhash) ")
 NEEDS_EXTRAS = re.compile(r"\btorch\b|\bplot\b|^graphhash train", re.M)
+INSTALLERS = {"docker", "export", "git", "make", "pip", "sudo"}
 STATEMENT = re.compile(r"\s*(.*?;)(?: +--[^\n]*)?\n((?:--[^\n]*\n)*)", re.S)
 
 
@@ -70,7 +71,8 @@ def examples(text, language):
 
 def builds_or_installs(example):
     """Such commands change the machine, and are the only ones that no test of the manual runs."""
-    return example.language == "sh" and not re.search(r"\bgraphhash [a-z]", example.code)
+    programs = {line.partition(" ")[0] for line in example.code.splitlines()}
+    return example.language == "sh" and programs <= INSTALLERS
 
 
 def runnable(name):
