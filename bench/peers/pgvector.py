@@ -20,8 +20,6 @@ from harness.queries import require_index, timed
 
 PG_CONFIG = PROJECT / "build/pgvector/bin/pg_config"
 OPERATORS = {"l2": sql.SQL("<->"), "l1": sql.SQL("<+>"), "cosine": sql.SQL("<=>")}
-# Under the other metrics, and the inner product, even an exact search of the sums finds less.
-METRICS = {"edit": ["l2", "l1"], "subgraph": ["cosine"], "wide": ["l2", "l1"]}
 EF_SEARCH = [100, 1000]  # the iterative scan goes on from there, so this matters little
 TUNING = {
     "maintenance_work_mem": "1GB",  # the whole graph is built in memory,
@@ -97,7 +95,8 @@ class Pooled:
         create_table(db, workload.name, workload.width)
         load(db, workload.name, [pooled(graph) for graph in workload.corpus])
         db.execute(sql.SQL("VACUUM ANALYZE {}").format(sql.Identifier(workload.name)))
-        metrics = METRICS[workload.name]
+        # Under the other metrics, and the inner product, even an exact search of sums finds less.
+        metrics = ["cosine"] if workload.is_subgraph else ["l2", "l1"]
         self.build_seconds = min(build(db, workload.name, metric) for metric in metrics)
         rigs.prewarm(db, workload.name)
         self.ladders = [
