@@ -77,11 +77,11 @@ COMMENT ON FUNCTION graph_query(nodematrix, float8, float8)
 COMMENT ON FUNCTION graph_ball(nodematrix, float8, float8, float8)
     IS 'all within a radius of a query, for WHERE embedding <@ graph_ball(...)';
 COMMENT ON FUNCTION transport_distance(nodematrix, nodematrix, float8, float8)
-    IS 'the cost of the cheapest one-to-one matching of rows; only <-> uses the index';
+    IS 'the cost of the cheapest one-to-one matching of rows';
 COMMENT ON FUNCTION graph_edit_distance(nodematrix, nodematrix, float8, float8)
     IS 'another name for transport_distance; not the edit distance of the graphs';
 COMMENT ON FUNCTION subgraph_distance(nodematrix, nodematrix)
-    IS 'transport_distance with insert_cost 0; only @-> uses the index';
+    IS 'transport_distance with insert_cost 0';
 COMMENT ON FUNCTION graph_matching(nodematrix, nodematrix, float8, float8)
     IS 'the matched rows behind transport_distance, and their costs; NULL is padding';
 COMMENT ON FUNCTION coordinate_distances(nodematrix, nodematrix, float8, float8)

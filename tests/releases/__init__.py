@@ -3,12 +3,24 @@
 import re
 import shutil
 
+from packaging.version import Version
+
 from harness.installation import PROJECT
 
 RELEASED = PROJECT / "tests/released"
-RELEASES = sorted(folder.name for folder in RELEASED.iterdir() if folder.is_dir())
+RELEASES = sorted((folder.name for folder in RELEASED.iterdir() if folder.is_dir()), key=Version)
 [VERSION] = re.findall(r"default_version = '(.*)'", (PROJECT / "graphhash.control").read_text())
 assert RELEASES, "with no release, every test of one would be skipped"
+
+
+def up_to(release):
+    return RELEASES[: RELEASES.index(release) + 1]
+
+
+def stages(releases, *more):
+    """Each release as it was, after an update if there is one, and at any `more` stages."""
+    pairs = ((r, stage) for r in releases for stage in ("as released", "updated", *more))
+    return [pair for pair in pairs if pair != (VERSION, "updated")]
 
 
 def scripts_folder(installation):

@@ -9,28 +9,31 @@ from queries import scalar
 
 from harness import Cluster, Installation
 from harness.installation import PROJECT
-from releases import RELEASED, VERSION, contents, files, programs, surface
+from releases import RELEASED, VERSION, files, filters, labelled, matrices, programs, surface
 
 FOLDER = RELEASED / VERSION
 
 
 def record_storage(cluster):
     with cluster.create_database("stored") as db:
-        schema = list(contents.schema())
+        schema = [*matrices.schema(), *labelled.SCHEMA, *filters.SCHEMA]
         for statement in schema:
             db.execute(statement)
-        forms = contents.fill_forms(db)
-        tables = {table: contents.fill_table(db, table) for table in contents.TABLES}
+        forms = matrices.fill_forms(db)
+        tables = {table: matrices.fill_table(db, table) for table in matrices.TABLES}
+        graphs = labelled.fill(db)
+        filters.fill(db)
         oids, members = files.take(cluster, db)
-        for table, facts in tables.items():
+        for table, facts in (tables | {"graphs": graphs}).items():
             facts["info"] = index_info(db, f"{table}_index")
-        db.execute(contents.DEPENDANTS)
+        db.execute(matrices.DEPENDANTS + ";" + labelled.DEPENDANTS)
         server = scalar(db, "SHOW server_version")
 
     # Unlike a script, which may have commands that only a recent psql knows.
     dump = cluster.folder / "dump"
     cluster.run("pg_dump", "--format=custom", "--compress=0", f"--file={dump}", "stored")
     facts = {"server": server, "schema": schema, "oids": oids, "forms": forms, "tables": tables}
+    facts["graphs"] = graphs
     members |= {"dump": dump.read_bytes(), "facts.json": json.dumps(facts).encode()}
     files.pack(FOLDER / "stored.tar.xz", members)
 
@@ -47,7 +50,7 @@ def record_answers(cluster):
 
 def main():
     if not (FOLDER / "program.sql").exists():
-        sys.exit(f"Write the programs in {FOLDER} first, starting from the last release's.")
+        sys.exit(f"Write the programs in {FOLDER} first, to use all that {VERSION} adds.")
     if (FOLDER / "stored.tar.xz").exists():
         sys.exit(f"{VERSION} is recorded. If it is not released yet, delete its stored.tar.xz.")
     shutil.copy(PROJECT / f"sql/graphhash--{VERSION}.sql", FOLDER)

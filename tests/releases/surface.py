@@ -11,18 +11,24 @@ from collections import defaultdict
 
 import psycopg
 
+from graphhash.__main__ import COMMANDS
 from releases import RELEASED
 
-MODULES = ["graphhash", "graphhash.sqlalchemy", "graphhash.plot", "graphhash.torch"]
-# Methods that only SQLAlchemy or PyTorch calls.
-HOOKS = re.compile(r"_.*|.*_processor|get_col_spec|compare_values|extra_repr")
+MODULES = ["graphhash", *(f"graphhash.{m}" for m in ("django", "plot", "sqlalchemy", "torch"))]
+# Methods that only SQLAlchemy, Django or PyTorch calls.
+HOOKS = re.compile(
+    r"_.*|.*_processor|get_.*|compare_values|extra_repr|deconstruct|db_type|from_db_value|to_python|clean"
+)
+# Only the extension itself calls these.
+INTERNAL = re.compile(r"function graphhash_(radius|nearest_statement)\(")
 # The server has no catalog of these.
-INDEX_OPTIONS = ["hash", "insert_cost", "delete_cost", "reach", "bandwidth", "bits", "seed"]
+INDEX_OPTIONS = ["hash", "form", "insert_cost", "delete_cost", "reach", "bandwidth", "bits", "seed"]
 
 MEMBERS = """
     SELECT classid, objid, pg_describe_object(classid, objid, 0) FROM pg_depend
     WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'graphhash')"""
-# A view's rule names what its query was resolved to. An array type counts with its element.
+# A view's rule names what its query was resolved to. An array type counts with its element,
+# and a support function with its operator class.
 USED = """
     WITH RECURSIVE used (class, id) AS (
         SELECT refclassid, refobjid FROM pg_depend WHERE objid = ANY (%s::oid[])
@@ -30,7 +36,8 @@ USED = """
         SELECT refclassid, refobjid FROM used JOIN pg_depend ON (classid, objid) = (class, id)
     )
     SELECT class, id FROM used
-    UNION SELECT 'pg_type'::regclass, typarray FROM used JOIN pg_type ON oid = id"""
+    UNION SELECT 'pg_type'::regclass, typarray FROM used JOIN pg_type ON oid = id
+    UNION SELECT 'pg_proc'::regclass, amproc FROM used JOIN pg_amproc ON amprocfamily = id"""
 RULE = """
     SELECT oid, ev_action::text, ARRAY(SELECT refobjid FROM pg_depend WHERE objid = r.oid)
     FROM pg_rewrite AS r WHERE ev_class = %s::regclass"""
@@ -45,7 +52,8 @@ def describe(db):
     """The part of today's surface that the install script does not show."""
     db.execute("LOAD 'graphhash'")
     settings = db.execute("SELECT name FROM pg_settings WHERE name LIKE 'graphhash.%' ORDER BY 1")
-    usage = subprocess.check_output([sys.executable, "-m", "graphhash", "load", "-h"], text=True)
+    helps = ([sys.executable, "-m", "graphhash", command, "-h"] for command in COMMANDS)
+    usage = "".join(subprocess.check_output(command, text=True) for command in helps)
     modules = map(importlib.import_module, MODULES)
     public = [getattr(module, name) for module in modules for name in module.__all__]
     return {
@@ -60,11 +68,12 @@ def _python_names(thing):
     """`f` and `f(argument)` for a function or a class, and for each of the class's methods."""
     if thing.__name__ != "Comparator":  # a column has its methods, and nobody makes one
         yield thing.__name__
-        arguments = inspect.signature(thing).parameters.keys() - {"self"}
+        parameters = inspect.signature(thing).parameters.values()
+        arguments = {p.name for p in parameters if "*" not in str(p)} - {"self"}
         yield from (f"{thing.__name__}({argument})" for argument in arguments)
     for name, member in vars(thing).items():
-        if callable(member) and not HOOKS.fullmatch(name):
-            yield from _python_names(member)
+        if (callable(member) or isinstance(member, classmethod)) and not HOOKS.fullmatch(name):
+            yield from _python_names(getattr(thing, name))
 
 
 def recorded(release):
@@ -112,6 +121,7 @@ def unused_in_sql(db, release, statements):
     for id, argument in db.execute(ARGUMENTS):
         if id in names and argument not in named[id]:
             unused.add(f"{argument} of {names[id]}")
+    unused = {name for name in unused if not INTERNAL.search(name)}
 
     surface, script = recorded(release), "\n".join(succeeded)
     options = " ".join(re.findall(r"USING graphhash .* WITH \(([^)]*)\)", script))

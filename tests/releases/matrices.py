@@ -1,17 +1,21 @@
-"""The database whose files and dump a release leaves behind."""
+"""The matrices, and their indexes, in the database that a release leaves behind."""
 
 import numpy as np
-from indexed import index_info
-from queries import scalar
 
 from graphhash import load
+from releases.history import live_through
 
 # A signature is laid out in one way up to width 16, in another up to 32, and in a third above.
+# The regions of width 200 fill several directory pages. Those of 1,040 are too wide for covers, and
+# their coordinates share sums.
 TABLES = {
     "sorted_4": (4, "hash = sorted"),
     "sorted_24": (24, "hash = sorted"),
     "sorted_40": (40, "hash = sorted"),
-    "fourier_24": (24, "hash = fourier, insert_cost = 0.5, bits = 8, seed = 3"),
+    "sorted_200": (200, "hash = sorted"),
+    "sorted_1040": (1040, "hash = sorted"),
+    "learned_24": (24, "hash = fourier, form = learned, bits = 4, seed = 3"),
+    "plain_24": (24, "hash = fourier, form = plain, insert_cost = 0.5, bits = 8, seed = 3"),
 }
 # Each is stored in the way that its name says.
 FORMS = {
@@ -44,8 +48,10 @@ def schema():
 
 
 def graphs_of(width, count, rng):
-    """Graphs with values of both signs, whose nodes recur so that the files compress."""
+    """Graphs with values of both signs, whose nodes recur or are sparse so that files compress."""
     nodes = np.round(np.random.default_rng(width).normal(1, 1.5, (24, width)) * 8) / 8
+    if width > 64:
+        nodes[np.abs(nodes - 1) < 2.5] = 0
     sizes = rng.integers(1, 10 if width < 16 else 4, count)
     return [nodes[rng.integers(len(nodes), size=size)] for size in sizes]
 
@@ -65,30 +71,20 @@ def fill_forms(db):
 
 
 def fill_table(db, table):
-    """Build an index, insert until it splits, vacuum, and insert again. Returns what is there."""
-    (width, _), index, rng = TABLES[table], f"{table}_index", np.random.default_rng(0)
-    graphs = graphs_of(width, 700, rng)
+    (width, _), rng = TABLES[table], np.random.default_rng(0)
+    graphs = graphs_of(width, 1400 if width == 200 else 700, rng)
     graphs[5::97] = [None] * len(graphs[5::97])
     for first in (1, 301):  # some for the build, and some to insert
-        graphs[first] = np.resize(graphs[first], (130, width))  # too many nodes for node codes
+        if width < 64:
+            graphs[first] = np.resize(graphs[first], (130, width))  # too many nodes for node codes
         if width > 16:
             graphs[first + 3] = np.resize(
                 graphs[first + 3], (8400 // width, width)
-            )  # or to quantize
+            )  # a long record
 
-    load(db, table, graphs[:150], first_id=0)
-    db.execute(f"REINDEX INDEX {index}")
-    built = index_info(db, index)
-    load(db, table, graphs[150:650], first_id=150)
-    grown = index_info(db, index)
-    deleted = {id for (id,) in db.execute(f"DELETE FROM {table} WHERE id % 3 = 0 RETURNING id")}
-    db.execute(f"VACUUM (INDEX_CLEANUP ON) {table}")
-    vacuumed = index_info(db, index)
-    load(db, table, graphs[650:], first_id=650)
-    assert scalar(db, "SELECT graphhash_check(%s)", index) == len(graphs) - len(deleted)
+    def insert(first, stop):
+        load(db, table, graphs[first:stop], first_id=first)
 
-    kept = [(id, graph) for id, graph in enumerate(graphs) if id not in deleted]
-    return {
-        "rows": [(id, None if graph is None else graph.tolist()) for id, graph in kept],
-        "history": {"built": built, "grown": grown, "vacuumed": vacuumed},
-    }
+    kept, history = live_through(db, table, len(graphs), insert)
+    rows = [(id, None if graphs[id] is None else graphs[id].tolist()) for id in kept]
+    return {"rows": rows, "history": history}

@@ -1,18 +1,24 @@
-"""Today's library reads and writes the files of each release, and restores its dump."""
+"""Today's library reads and writes the matrices and their indexes that each release left."""
 
-import json
 import struct
-from functools import cache
 
 import numpy as np
 import pytest
 from indexed import check_search, index_info, literal, through_index
 from queries import failure, scalar
-from releases import RELEASED, RELEASES, contents, files, go_back, update
+from releases import RELEASES, files, matrices, stages
+from releases.stored import (
+    archive,
+    facts_of,
+    plant,
+    planted_cluster,
+    planted_copy,
+    restore,
+    shape,
+)
 
 from bench import reference
 from graphhash import load
-from harness import Cluster
 from harness.queries import settings
 
 KINDS = {
@@ -20,31 +26,16 @@ KINDS = {
     "embedding @-> {}": (0, 1),
     "embedding <-> graph_query({}, 2, 0.5)": (2, 0.5),
 }
-SHAPE = ["entries", "buckets", "signature_pages", "copy_pages", "free_pages", "bytes"]
 
 
-@cache
-def archive(release):
-    return files.unpack(RELEASED / release / "stored.tar.xz")
-
-
-@cache
-def facts_of(release):
-    return json.loads(archive(release)["facts.json"])
-
-
-def plant(cluster, dbname, release, replaced=None):
-    """Make a database with the release's SQL objects, and its files but for those `replaced`."""
-    with cluster.create_database(dbname) as db:
-        go_back(cluster.installation, db, release)
-        for statement in facts_of(release)["schema"]:
-            db.execute(statement)
-    files.plant(cluster, dbname, facts_of(release)["oids"], archive(release) | (replaced or {}))
-
-
-@pytest.fixture(scope="module", params=RELEASES)
-def release(request):
+@pytest.fixture(scope="module", params=stages(RELEASES), ids=" ".join)
+def stage(request):
     return request.param
+
+
+@pytest.fixture(scope="module")
+def release(stage):
+    return stage[0]
 
 
 @pytest.fixture
@@ -54,26 +45,12 @@ def facts(release):
 
 @pytest.fixture(scope="module")
 def cluster(installation, release):
-    with Cluster(installation) as cluster:
-        plant(cluster, "released", release)
-        yield cluster
-        assert cluster.crashes() == []
+    yield from planted_cluster(installation, release)
 
 
-@pytest.fixture(params=["as released", "updated"])
-def stored(request, cluster):
-    """A copy of the planted database. The test's last writes are flushed before it goes."""
-    cluster.run("psql", "-c", "CREATE DATABASE copy TEMPLATE released")
-    with cluster.connect("copy") as db:
-        if request.param == "updated":
-            update(db)
-        yield db
-    cluster.run("psql", "-c", "CHECKPOINT")
-    cluster.drop_database("copy")
-
-
-def shape(info):
-    return [info[column] for column in SHAPE]
+@pytest.fixture
+def stored(cluster, stage):
+    yield from planted_copy(cluster, stage[1])
 
 
 def rows_of(facts, table):
@@ -128,8 +105,11 @@ def test_the_recorded_indexes_were_split_and_vacuumed_and_have_every_kind_of_row
         assert grown["entries"] > vacuumed["entries"] < table["info"]["entries"], name
         graphs = [graph for graph in rows_of(facts, name).values() if graph is not None]
         assert len(graphs) < len(table["rows"])
-        assert any(len(graph) > 127 and graph.size < 8000 for graph in graphs)
-        assert any(graph.size > files.BLOCK for graph in graphs) or table["info"]["width"] <= 16
+        width = table["info"]["width"]
+        assert any(len(graph) > 127 and graph.size < 8000 for graph in graphs) or width >= 64
+        assert any(graph.size > files.BLOCK for graph in graphs) or width <= 16
+        if width >= 200:
+            assert grown["directory_pages"] > built["directory_pages"], name
 
 
 def test_values_read_back_to_the_bit_however_they_were_stored(stored, facts):
@@ -162,7 +142,10 @@ def test_indexes_are_searched_as_they_were_left(stored, facts):
     for table, recorded in facts["tables"].items():
         check_table(stored, table, rows_of(facts, table))
         assert shape(index_info(stored, f"{table}_index")) == shape(recorded["info"])
-        assert index_info(stored, f"{table}_index")["format_version"] == 2
+        assert (
+            index_info(stored, f"{table}_index")["format_version"]
+            == recorded["info"]["format_version"]
+        )
         stored.execute(f"REINDEX TABLE {table}")
         assert shape(index_info(stored, f"{table}_index")) != shape(recorded["info"])
         assert index_info(stored, f"{table}_index")["format_version"] == 3
@@ -173,10 +156,10 @@ def test_indexes_take_inserts_splits_and_a_vacuum(stored, facts):
     for table, recorded in facts["tables"].items():
         index, rows = f"{table}_index", rows_of(facts, table)
         file = scalar(stored, "SELECT pg_relation_filenode(%s)", index)
-        added = contents.graphs_of(recorded["info"]["width"], 700, np.random.default_rng(1))
+        added = matrices.graphs_of(recorded["info"]["width"], 700, np.random.default_rng(1))
         added = [None, *(graph + number % 2 / 8 for number, graph in enumerate(added))]
-        load(stored, table, added, first_id=1000)
-        rows |= dict(enumerate(added, 1000))
+        load(stored, table, added, first_id=10_000)
+        rows |= dict(enumerate(added, 10_000))
         assert index_info(stored, index)["buckets"] > recorded["info"]["buckets"]
         assert scalar(stored, "SELECT graphhash_check(%s)", index) == len(rows)
 
@@ -204,18 +187,9 @@ def test_it_is_the_recorded_bytes_that_are_read(cluster, release, facts):
         assert changed.startswith("[[1,7],")
 
 
-@pytest.mark.parametrize("into", ["as released", "updated", "fresh"])
+@pytest.mark.parametrize(("release", "into"), stages(RELEASES, "fresh"))
 def test_the_dump_restores(server, db, release, facts, into, tmp_path):
-    if into == "fresh":
-        db.execute("DROP EXTENSION graphhash")
-    else:
-        go_back(server.installation, db, release)
-    dump = tmp_path / "dump"
-    dump.write_bytes(archive(release)["dump"])
-    server.run("pg_restore", "--exit-on-error", f"--dbname={db.info.dbname}", dump)
-    if into == "updated":
-        update(db)
-
+    restore(server, db, release, into, tmp_path)
     check_forms(db, facts["forms"])
     for table, recorded in facts["tables"].items():
         assert index_info(db, f"{table}_index")["hash"] == recorded["info"]["hash"]
