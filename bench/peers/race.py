@@ -92,7 +92,7 @@ class Race:
         run = timing.run_warm(method.clients(setting, 1)[0], self.workload.queries)
         truth.check_rows(self.workload, run.answers)
         recall = truth.recall(run.answers, self.shared.exact)
-        # Nothing may find a nearer row. The scan solves in float32, and can miss one that nearly ties.
+        # Nothing may find a nearer row. The scan, in float32, can miss one that nearly ties.
         assert_equal(truth.recall(self.shared.exact, run.answers), 1)
         assert_array_less(1 - recall, 0.01 if name == SCAN else 1e-9)
         point = Point(setting, recall, run)
