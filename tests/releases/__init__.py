@@ -36,7 +36,7 @@ def offer(installation, release):
         shutil.copyfile(script, installed)
         installed.chmod(0o644)
     unchanged = installed.read_bytes() == script.read_bytes()
-    assert unchanged, f"{release} is released, so its SQL cannot change: see docs/install.md"
+    assert unchanged, f"{release} is released, so its SQL cannot change: see docs/contributing.md"
 
 
 def go_back(installation, db, release):

@@ -1,4 +1,4 @@
-"""Record the built library as a release: see "Releasing" in docs/install.md."""
+"""Record the built library as a release: see "Releasing" in docs/contributing.md."""
 
 import json
 import shutil
