@@ -4,13 +4,13 @@ import json
 import re
 
 import numpy as np
-from manual import examples, page, rows_shown
+from manual import examples, rows_shown, section
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from bench import reference
 
-EXAMPLE = page("docs/index.md", "## A worked example").split("\n## ")[0]
+EXAMPLE = section("docs/index.md", "## A worked example")
 [SCRIPT] = examples(EXAMPLE, "sql")
 
 
