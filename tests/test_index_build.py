@@ -43,7 +43,8 @@ def test_a_build_far_larger_than_its_memory_stays_within_it_and_reports_progress
             memory.append(private_bytes(builder))
             progress += db.execute(PROGRESS, [builder.info.backend_pid])
         build.result()
-    assert max(memory) - before < 5 << 20
+    # Beside its budget, a build holds up to three batches of 1 MB, as its threads' timing has it.
+    assert max(memory) - before < 7 << 20
 
     assert len({blocks for phase, blocks, _, _ in progress if phase == SCANNING}) > 1
     filled = [(done, total) for phase, _, done, total in progress if phase == FILLING and done]
