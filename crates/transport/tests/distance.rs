@@ -95,6 +95,26 @@ fn every_instruction_set_gives_the_same_bits_and_matching() {
     }
 }
 
+/// The test above compares the paths of one CPU. This digest is what x86-64 gives, so on another
+/// architecture it compares the two.
+#[test]
+fn distances_and_matchings_have_the_same_bits_on_every_architecture() {
+    let (mut workspace, mut digest) = (Workspace::default(), 0_u64);
+    let mut add =
+        |bits: u64| digest = (digest ^ bits).wrapping_mul(0x100_0000_01b3).rotate_left(29);
+    for case in cases(5, 3000, 40) {
+        add(distance(&mut workspace, &case).to_bits());
+        let pairs =
+            workspace.matching(case.graph.view(), case.query.view(), case.costs(), &|| false);
+        for pair in pairs.unwrap() {
+            add(pair.graph_node.map_or(u64::MAX, |node| node as u64));
+            add(pair.query_node.map_or(u64::MAX, |node| node as u64));
+            add(pair.cost.to_bits());
+        }
+    }
+    assert_eq!(format!("{digest:016x}"), "e0bb1c44ccb7252f");
+}
+
 #[test]
 fn edit_distance_is_symmetric_to_the_bit() {
     let mut workspace = Workspace::default();

@@ -3,6 +3,7 @@
 //! Seeds decide everything, the order of the threads too, so a failure repeats.
 
 mod data;
+mod exchange;
 mod graphs;
 mod matrices;
 mod memory;
