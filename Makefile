@@ -63,12 +63,13 @@ GPU_PYTHON = $(if $(PREBUILT),$(PYTHON),$(VENV)/bin/python)
 EXTRAS = torch or nvrtc or pgvector
 # Each worker has its own servers. ARGS='-n 0' runs the tests in one process.
 PYTEST = $(VENV)/bin/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+SQL_TESTS = $(PYTEST) --ignore=tests/extras -m 'not ($(EXTRAS))'
 FUZZERS = fuzz-text fuzz-binary fuzz-graph-text fuzz-graph-stored fuzz-pages fuzz-model
 
 .PHONY: all install package deb wheel demo psql test lint bench soak fuzz $(FUZZERS) clean FORCE
 .PHONY: bench-against test-gpu bench-gpu trials record test-all test-crates test-sql image
 .PHONY: test-matrix $(SUPPORTED:%=test-postgresql-%) test-pg-upgrade test-packages test-cpus
-.PHONY: test-assertions test-valgrind lint-workflows
+.PHONY: checked-library test-assertions test-valgrind lint-workflows
 .NOTPARALLEL:
 
 all: $(LIBRARY)
@@ -177,7 +178,7 @@ test-crates: need-test
 test: test-crates test-sql
 
 test-sql: need-test $(TRIALS) $(VENV)/installed
-	$(PYTEST) --ignore=tests/extras -m 'not ($(EXTRAS))' $(ARGS)
+	$(SQL_TESTS) $(ARGS)
 
 # "make test test-all" runs each test once.
 test-all: test-crates $(TRIALS) $(VENV)/torch-installed $(VENV)/nvrtc-installed build/vector/installed
@@ -204,11 +205,14 @@ test-packages: need-run package build/release-$(LAST_RELEASE)/Makefile $(VENV)/i
 test-cpus: need-cross build/rust/installed test-crates
 	scripts/cpus build/rust
 
-test-assertions: build/postgresql-checked/installed
-	$(MAKE) test-sql PG_CONFIG='$(call pg_config_of,checked)'
+# The library is built for an ordinary server, as a packaged one is, and must work in this one too.
+checked-library: build/postgresql-17/installed build/postgresql-checked/installed
+	$(MAKE) trials PG_CONFIG='$(call pg_config_of,17)'
 
-test-valgrind: build/postgresql-checked/installed $(VENV)/installed
-	$(MAKE) all PG_CONFIG='$(call pg_config_of,checked)'
+test-assertions: checked-library $(VENV)/installed
+	PG_CONFIG='$(call pg_config_of,checked)' $(SQL_TESTS) $(ARGS)
+
+test-valgrind: checked-library $(VENV)/installed
 	PG_CONFIG='$(call pg_config_of,checked)' scripts/memcheck $(PYTEST) $(VALGRIND_TESTS) $(ARGS)
 
 record: need-run $(LIBRARY) $(VENV)/torch-installed

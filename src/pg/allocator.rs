@@ -22,12 +22,24 @@ pub fn keep_freed_memory() {
     std::hint::black_box(block);
 }
 
+/// A server with assertions has one more method, at the end. It accepts a library that was built
+/// with the headers of a server without them, whose bindings lack that method.
+#[repr(C)]
+struct Methods {
+    in_bindings: pg_sys::MemoryContextMethods,
+    check: extern "C" fn(MemoryContext),
+}
+
+extern "C" fn check_nothing(_: MemoryContext) {}
+
 pub fn show_in_contexts() {
     let context = context::lasting(c"graphhash", 1024);
     // SAFETY: the context is never deleted, and has its own kind's methods for all else.
     unsafe {
-        let methods = pg_sys::MemoryContextMethods { stats: Some(report), ..*(*context).methods };
-        (*context).methods = Box::leak(Box::new(methods));
+        let in_bindings =
+            pg_sys::MemoryContextMethods { stats: Some(report), ..*(*context).methods };
+        let methods = Box::new(Methods { in_bindings, check: check_nothing });
+        (*context).methods = Box::into_raw(methods).cast();
     }
 }
 
