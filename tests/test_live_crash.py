@@ -4,20 +4,16 @@ import itertools
 import os
 import random
 import time
+from pathlib import Path
 
-import pytest
-from indexed import index_info, random_graphs
-from live import DATABASE, INDEX_OPTIONS, ROWS, SHAPE, Live, audit, create_live_table
+from indexed import index_info
+from live import DATABASE, Live, audit, create_live_table, for_each_kind
+from live_kinds import share_of
 from queries import scalar
 
-from graphhash import load
-from graphhash._matrix import to_text
+pytestmark = for_each_kind
 
-pytestmark = pytest.mark.parametrize("options", INDEX_OPTIONS)
-
-# At this width a split of one full bucket writes 17 pages.
-WIDE = {"width": 1024, "nodes": (1, 1)}
-FULL_BUCKET = 48
+PAGE_BYTES = 8192
 
 
 def kill_when(live, progress, *more_jobs):
@@ -43,75 +39,96 @@ def crash_in_vacuum(live):
 def crash_in_build(live):
     phase = random.choice(["scanning table", "filling buckets", "writing WAL"])
     building = f"SELECT pid FROM pg_stat_progress_create_index WHERE phase ~ '{phase}'"
-    kill_when(live, building, lambda db, _: db.execute("REINDEX INDEX built_index"))
-    with live.primary.connect(DATABASE) as db:
-        assert len(audit(db, "built")) == ROWS
+    kill_when(live, building, live.rebuild)
+    live.audit_built()
     return "build"
 
 
-def crash_in_split(live):
-    """Split a new index's only bucket, and kill the server when the file has begun to grow.
+class CrashInSplit:
+    """Splits a new index's only bucket, and kills the server when the file has begun to grow.
 
     There is no other load, whose threads would make the kill late.
     """
-    *graphs, last = random_graphs(FULL_BUCKET + 1, 0, **WIDE)
-    with live.primary.connect(DATABASE) as db:
+
+    def __init__(self, live, kind):
+        """Rehearse it, to learn which row splits the bucket and how many pages that takes."""
+        self.kind, self.graphs = kind, []
+        with live.primary.connect(DATABASE) as db:
+            file = self.fill_bucket(db)
+            for graph in kind.graphs(400, 0):
+                size = file.stat().st_size
+                kind.insert(db, "wide", [graph], len(self.graphs))
+                if index_info(db, "wide_index")["buckets"] > 1:
+                    break
+                self.graphs.append(graph)
+        self.last, self.pages = graph, (file.stat().st_size - size) // PAGE_BYTES
+
+    def fill_bucket(self, db):
+        """Returns the index's file."""
         db.execute("DROP TABLE IF EXISTS wide")
-        create_live_table(db, live.options, graphs, WIDE["width"], "wide")
-        file = live.primary.data / scalar(db, "SELECT pg_relation_filepath('wide_index')")
-        size = file.stat().st_size + 8192 * random.randint(3, 16)
+        create_live_table(db, self.kind, [], "wide")
+        self.kind.insert(db, "wide", self.graphs)
+        file = "current_setting('data_directory') || '/' || pg_relation_filepath('wide_index')"
+        return Path(scalar(db, f"SELECT {file}"))
 
-        # So that we get the CPU from the backend whenever we wake.
-        os.setpriority(os.PRIO_PROCESS, db.info.backend_pid, 19)
-        db.pgconn.send_query(f"INSERT INTO wide VALUES (-1, '{to_text(last)}')".encode())
-        deadline = time.monotonic() + 60
-        while file.stat().st_size < size:
-            assert time.monotonic() < deadline, "the bucket did not split"
-            time.sleep(1e-5)
-        live.primary.kill(db.info.backend_pid)
-        db.close()
-    live.primary.start()
+    def __call__(self, live):
+        with live.primary.connect(DATABASE) as db:
+            file = self.fill_bucket(db)
+            size = file.stat().st_size + PAGE_BYTES * random.randint(3, self.pages - 1)
 
-    with live.primary.connect(DATABASE) as db:
-        assert audit(db, "wide", **WIDE) >= set(range(FULL_BUCKET))
-        before = index_info(db, "wide_index")
-        db.execute("VACUUM (INDEX_CLEANUP on) wide")
-        after = index_info(db, "wide_index")
-        load(db, "wide", graphs, first_id=FULL_BUCKET)
-        assert audit(db, "wide", **WIDE) >= set(range(2 * FULL_BUCKET))
-    # With no entry removed, the only signature pages that a vacuum frees are orphans.
-    had_orphans = after["signature_pages"] < before["signature_pages"]
-    return "split" if had_orphans and after["entries"] == before["entries"] else "insert"
+            # So that we get the CPU from the backend whenever we wake.
+            os.setpriority(os.PRIO_PROCESS, db.info.backend_pid, 19)
+            insert = f"INSERT INTO wide VALUES (-1, {self.kind.literal(self.last)})"
+            db.pgconn.send_query(insert.encode())
+            deadline = time.monotonic() + 60
+            while file.stat().st_size < size:
+                assert time.monotonic() < deadline, "the bucket did not split"
+                time.sleep(1e-5)
+            live.primary.kill(db.info.backend_pid)
+            db.close()
+        live.primary.start()
+
+        count = len(self.graphs)
+        with live.primary.connect(DATABASE) as db:
+            assert audit(db, self.kind, "wide") >= set(range(count))
+            before = index_info(db, "wide_index")
+            db.execute("VACUUM (INDEX_CLEANUP on) wide")
+            after = index_info(db, "wide_index")
+            self.kind.insert(db, "wide", self.graphs, count)
+            assert audit(db, self.kind, "wide") >= set(range(2 * count))
+        live.standby.catch_up()
+        with live.standby.connect(DATABASE) as db:
+            assert audit(db, self.kind, "wide") >= set(range(2 * count))
+        # With no entry removed, the only signature pages that a vacuum frees are orphans.
+        had_orphans = after["signature_pages"] < before["signature_pages"]
+        return "split" if had_orphans and after["entries"] == before["entries"] else "insert"
 
 
-def test_committed_rows_survive_crashes_in_every_phase(new_cluster, pytestconfig, options):
-    live = Live(new_cluster, options)
-    with live.primary.connect(DATABASE) as db:
-        create_live_table(db, options, random_graphs(ROWS, 0, **SHAPE), table="built")
+def test_committed_rows_survive_crashes_in_every_phase(new_cluster, pytestconfig, kind):
+    with Live(new_cluster, kind) as live, live.standby_load():
 
-    def crash(how):
-        live.counts[f"crashes in {how(live)}"] += 1
-        live.audit_both()
+        def crash(how):
+            phase = how(live)
+            live.audit_both()
+            live.counts[f"crashes in {phase}"] += 1
 
-    # A Fourier bucket is one page, whose split is too brief to aim at.
-    splits = [] if "fourier" in options else [crash_in_split]
-    ways = itertools.cycle([crash_in_insert, crash_in_build, *splits, crash_in_vacuum])
-    with live.standby_load():
-        for how in itertools.islice(ways, pytestconfig.getoption("crashes")):
+        # A Fourier bucket is one page, whose split is too brief to aim at.
+        splits = [CrashInSplit(live, kind.widened())] if kind.widened() else []
+        ways = itertools.cycle([crash_in_insert, crash_in_build, *splits, crash_in_vacuum])
+        for how in itertools.islice(ways, share_of(pytestconfig.getoption("crashes"))):
             crash(how)
         # A split is over in a millisecond, so the kill can come late.
         for how in splits * 30:
             if not live.counts["crashes in split"]:
                 crash(how)
     assert live.counts["crashes in split"] > 0 or not splits
-    live.print_summary()
 
 
-def test_an_unlogged_index_is_empty_and_usable_after_a_crash(new_cluster, options):
+def test_an_unlogged_index_is_empty_and_usable_after_a_crash(new_cluster, kind):
     cluster = new_cluster()
-    graphs = random_graphs(600, 0, **SHAPE)
+    graphs = kind.graphs(600, 0)
     with cluster.create_database(DATABASE) as db:
-        create_live_table(db, options, graphs)
+        create_live_table(db, kind, graphs)
         db.execute("ALTER TABLE g SET UNLOGGED")
     # The first recovery replays the empty index from WAL; the second finds it on disk.
     for _ in range(2):
@@ -119,7 +136,7 @@ def test_an_unlogged_index_is_empty_and_usable_after_a_crash(new_cluster, option
         cluster.start()
         with cluster.connect(DATABASE) as db:
             assert index_info(db)["entries"] == 0
-            load(db, "g", graphs)
-            assert audit(db) == set(range(600))
+            kind.insert(db, "g", graphs)
+            assert audit(db, kind) == set(range(600))
             db.execute("CHECKPOINT")
     assert cluster.crashes() == []
