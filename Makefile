@@ -10,8 +10,9 @@
 # make bench      measure speed and check the answers; takes about 75 minutes
 # make bench-against OTHER=FOLDER   time search, build and COPY beside another checkout's build
 # make test-gpu   test the kernels on a real GPU, and make bench-gpu times them: see docs/gpu.md
-# make soak       run the crash and load tests for CRASHES kills and LOAD_SECONDS, then starve a backend
-# make fuzz       fuzz the readers of matrices, graphs, models and index pages for FUZZ_SECONDS each
+# make soak       kill a server CRASHES times, load one for LOAD_SECONDS, check QUERIES random queries
+#                 and starve a backend: also singly, as soak-crash, -load, -queries and -memory
+# make fuzz       fuzz each reader of values, files, messages and index pages for FUZZ_SECONDS
 # make record     record this version as a release, in tests/released: see docs/install.md
 # make clean      remove everything that make has made
 #
@@ -20,8 +21,9 @@
 PG_CONFIG ?= pg_config
 PYTHON ?= python3
 VENV ?= build/venv
-CRASHES ?= 200
-LOAD_SECONDS ?= 1200
+CRASHES ?= 1000
+LOAD_SECONDS ?= 3600
+QUERIES ?= 100000
 FUZZ_SECONDS ?= 300
 export PG_CONFIG PYTHON GPU
 demo psql bench bench-against bench-gpu: export PYTHONPATH = $(CURDIR)/python
@@ -46,9 +48,13 @@ GPU_PYTHON = $(if $(PREBUILT),$(PYTHON),$(VENV)/bin/python)
 EXTRAS = torch or nvrtc or pgvector
 # Each worker has its own servers. ARGS='-n 0' runs the tests in one process.
 PYTEST = $(VENV)/bin/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
-FUZZERS = fuzz-text fuzz-binary fuzz-graph-text fuzz-graph-stored fuzz-pages fuzz-model
+SOAKS = soak-crash soak-load soak-queries soak-memory
+FUZZERS = $(addprefix fuzz-,text binary graph-text smiles graph-columns graph-stored model options \
+	pages graph-pages gpu-message)
+FILE_FUZZERS = $(addprefix fuzz-,tables graph-files arrays arrow)
 
-.PHONY: all install package deb wheel demo psql test lint bench soak fuzz $(FUZZERS) clean FORCE
+.PHONY: all install package deb wheel demo psql test lint bench clean FORCE
+.PHONY: soak $(SOAKS) fuzz $(FUZZERS) $(FILE_FUZZERS) fuzz-sql
 .PHONY: bench-against test-gpu bench-gpu trials record test-all test-crates
 .NOTPARALLEL:
 
@@ -158,6 +164,7 @@ lint: need-lint $(VENV)/torch-installed
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	$(CARGO) clippy $(CARGO_FLAGS) $(FEATURES) --workspace --all-targets -- -D warnings
 	$(CARGO) clippy $(CARGO_FLAGS) $(WITHOUT_GPU) --package graphhash -- -D warnings
+	$(CARGO) clippy --manifest-path fuzz/Cargo.toml --release --no-default-features -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
@@ -171,22 +178,39 @@ bench: need-run $(LIBRARY) $(VENV)/torch-installed $(PEERS)
 bench-against: need-run $(LIBRARY) $(VENV)/installed
 	@$(VENV)/bin/python -m bench.against '$(OTHER)' $(ARGS)
 
-soak: need-run $(LIBRARY) $(VENV)/installed
-	$(VENV)/bin/pytest --capture=no tests/test_live_*.py \
-		--crashes=$(CRASHES) --load-seconds=$(LOAD_SECONDS) $(ARGS)
-	$(VENV)/bin/pytest tests/test_out_of_memory.py --memory-step=1.13
+soak: $(SOAKS)
 
-fuzz: $(FUZZERS)
+soak-crash: SOAK = tests/test_live_crash.py --crashes=$(CRASHES)
+soak-load: SOAK = tests/test_live_load.py --load-seconds=$(LOAD_SECONDS)
+soak-queries: SOAK = tests/test_random_queries.py --queries=$(QUERIES)
+soak-memory: SOAK = tests/test_out_of_memory.py --memory-step=1.13
+
+$(SOAKS): need-run $(LIBRARY) $(VENV)/installed
+	$(VENV)/bin/pytest --capture=no $(SOAK) $(ARGS)
+
+fuzz: $(FUZZERS) $(FILE_FUZZERS) fuzz-sql
 
 fuzz-text: FUZZ_OPTIONS = -dict=fuzz/text.dict
-fuzz-graph-text: FUZZ_OPTIONS = -dict=fuzz/graph.dict -max_len=400
+fuzz-graph-text fuzz-smiles: FUZZ_OPTIONS = -dict=fuzz/graph.dict -max_len=400
 fuzz-graph-stored: FUZZ_OPTIONS = -max_len=100
-fuzz-pages: FUZZ_OPTIONS = -len_control=0 -max_len=64
+fuzz-options: FUZZ_OPTIONS = -dict=fuzz/options.dict -max_len=100
+fuzz-gpu-message: FUZZ_OPTIONS = -len_control=0 -max_len=256
+fuzz-pages fuzz-graph-pages: FUZZ_OPTIONS = -len_control=0 -max_len=64
 
 # Overflow checks are on. A sanitizer would need nightly Rust.
 $(FUZZERS): fuzz-%: need-fuzz build/tools/bin/cargo-fuzz
 	build/tools/bin/cargo-fuzz run --sanitizer none --release --debug-assertions $* -- \
 		-max_total_time=$(FUZZ_SECONDS) -timeout=20 $(FUZZ_OPTIONS)
+
+$(VENV)/atheris-installed: fuzz/requirements.txt $(VENV)/installed
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+$(FILE_FUZZERS): fuzz-%: $(VENV)/atheris-installed
+	PYTHONPATH=python $(VENV)/bin/python -m fuzz.files $* -max_total_time=$(FUZZ_SECONDS) -timeout=20
+
+fuzz-sql: need-run $(LIBRARY) $(VENV)/atheris-installed
+	$(VENV)/bin/python -m fuzz.sql -max_total_time=$(FUZZ_SECONDS) -timeout=20
 
 clean:
 	rm -rf build target fuzz/target

@@ -1,0 +1,1 @@
+"""The fuzz targets that are written in Python. Those in Rust are in `targets`."""
