@@ -49,7 +49,10 @@ class LabelledGraphs:
 
     def graphs(self, count, seed, era=0):
         rng = random.Random(int(seed))
-        return [self._graph(rng, "abcdefghijklmnop"[2 * era :][:4]) for _ in range(count)]
+        labels = "abcdefghijklmnop"[2 * era :][:4]
+        # The first may serve as a query, and the distance between two long graphs takes minutes.
+        is_long = (n > 0 and rng.random() < 0.01 for n in range(count))
+        return [self._long(rng) if long else self._tree(rng, labels) for long in is_long]
 
     def literal(self, graph):
         return f"'{graph}'::labelgraph"
@@ -66,13 +69,14 @@ class LabelledGraphs:
         related = [f"graph {operator} {query}" for operator in ("@>", "<@", "~=")]
         return [f"graph <@ ged_ball({query}, {radius})", *related]
 
-    def _graph(self, rng, labels):
+    def _tree(self, rng, labels):
         count = rng.randint(1, 5)
-        nodes = rng.choices(labels, k=count)
         edges = [(rng.randrange(node), node, rng.choice("xxy")) for node in range(1, count)]
-        if rng.random() < 0.01:  # its payload spans pages
-            nodes += [rng.randbytes(125).hex() for _ in range(40)]
-        return graphs.graph(nodes, edges)
+        return graphs.graph(rng.choices(labels, k=count), edges)
+
+    def _long(self, rng):
+        """Its payload spans pages. Being directed, it is infinitely far from every tree."""
+        return graphs.graph([rng.randbytes(125).hex() for _ in range(40)], directed=True)
 
 
 KINDS = [Matrices("sorted"), Matrices("fourier"), LabelledGraphs()]
