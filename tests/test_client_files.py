@@ -8,9 +8,23 @@ import pyarrow as pa
 import pytest
 from client import start_python, stored
 from loading import CLEAN, A, B, X, csv, feather, gzipped, npy, npz, parquet, range_index, saved
+from pyarrow.feather import write_feather
 from queries import scalar
 
 from harness import wait_until
+
+
+def with_unknown_compression(archive):
+    at = archive.index(b"PK\x01\x02") + 10
+    return archive[:at] + b"\x63" + archive[at + 1 :]
+
+
+def with_wild_offset():
+    """A Feather file whose second node would end far beyond the values."""
+    table = pa.table({"id": [1, 1, 1], "x": [[1.5]] * 3})
+    file = saved(lambda file: write_feather(table, file, compression="uncompressed"))
+    return file.replace(np.int32([0, 1, 2, 3]).tobytes(), np.int32([0, 1, 1 << 30, 3]).tobytes())
+
 
 FIXED = pa.list_(pa.list_(pa.float32(), 2))
 PADDED = np.array([A, [*B, [np.nan] * 2]])
@@ -111,6 +125,12 @@ FAULTS = {
     "damaged, or not from np.savez": ("g.npz", npz(A, B)[1][:-30]),
     "no graphs: there is nothing below its header": csv("graph,e0\n"),
     "no graphs: it is empty": csv(""),
+    "no graphs: it has only remarks": csv("# 1,2\n", "--id-column=field1"),
+    "the file is not in NumPy's format": ("g.npy", npy(X)[1].replace(b"}", b" ")),
+    "file is not in NumPy's format": ("g.npy", npy(X)[1].replace(b"(3, 2), ", b"(-3, 2),")),
+    "compression method is not supported": ("g.npz", with_unknown_compression(npz(A)[1])),
+    "note of its index is damaged": parquet({"pandas": '{"index_columns": [{}]}'}, x=[A]),
+    "Offset invariant failure": ("g.feather", with_wild_offset()),
     "expected a name that ends in": ("g.xlsx", ""),
     "Parquet magic bytes not found": ("g.parquet", CLEAN),
     "graph 3: row 1, column 2 is NaN": parquet(id=[7, 3], embedding=[A, [[1, None]]]),

@@ -182,6 +182,15 @@ def test_graphml_has_defaults_directions_and_several_graphs(load):
     )
 
 
+def test_graphml_in_an_unknown_encoding_is_refused(load):
+    text = '<?xml version="1.0" encoding="UTG-8"?><graphml/>'
+    assert "the XML declares an unknown encoding: UTG-8" in load.run("g.graphml", text)
+
+
+def test_the_graph_itself_is_not_a_column_of_ids(load):
+    assert "there is no column ''" in load.run("g.json", json.dumps(CYANIDE), "--id-column=")
+
+
 def test_a_folder_of_graphml_as_networkx_writes_it(load):
     for name, form in ("m10", ETHANOL), ("m9", CYANIDE):
         graph = nx.convert_node_labels_to_integers(network(form))

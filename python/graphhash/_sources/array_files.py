@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cached_property, partial
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO, Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.lib import format as npy
@@ -18,6 +19,7 @@ from graphhash._records import Source
 from graphhash._report import Report
 from graphhash._sources.arrays import read_arrays
 from graphhash._sources.memory import read_object
+from graphhash._sources.streams import open_zip
 
 
 class StoredArray:
@@ -30,7 +32,10 @@ class StoredArray:
                 old = npy.read_magic(stream) == (1, 0)
                 header = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
                 self.shape, self.by_column, self.dtype = header(stream)
-            except ValueError:
+                if min(self.shape, default=0) < 0:
+                    raise ValueError
+            # NumPy reads the header as Python, and lets some of the parser's errors through.
+            except (ValueError, TypeError, SyntaxError, TokenError):
                 raise ValueError(f"{name} is not in NumPy's format") from None
             self.start = stream.tell()
         self.row_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
@@ -79,7 +84,7 @@ def read_npy(path: Path, report: Report) -> Iterator[Source]:
 @contextmanager
 def read_npz(path: Path, report: Report) -> Iterator[Source]:
     try:
-        with ZipFile(path) as archive:
+        with open_zip(path) as archive:
             arrays = {}
             for member in archive.infolist():
                 name = member.filename.removesuffix(".npy")

@@ -31,11 +31,14 @@ class Part(NamedTuple):
 
     def range_indexes(self) -> dict[str, range]:
         """pandas saves an index of evenly spaced integers as a note, and not as a column."""
-        return {
-            str(index["name"] or ""): range(index["start"], index["stop"], index["step"])
-            for index in self.indexes()
-            if isinstance(index, dict)
-        }
+        try:
+            return {
+                str(index["name"] or ""): range(index["start"], index["stop"], index["step"])
+                for index in self.indexes()
+                if isinstance(index, dict)
+            }
+        except (AttributeError, KeyError, TypeError) as error:
+            raise ValueError(f"pandas' note of its index is damaged: {error!r}") from None
 
     def indexes(self) -> list[Any]:
         return (self.schema.pandas_metadata or {}).get("index_columns", [])

@@ -60,6 +60,7 @@ def _feather(path: Path) -> Part:
     def batches(names: list[str], rows: int) -> Iterator[Any]:
         for batch in stored():
             chosen = batch.select(names)
+            chosen.validate(full=True)  # Arrow trusts a file's offsets, and crashes on bad ones
             yield from (chosen.slice(start, rows) for start in range(0, len(batch), rows))
 
     schema = next((batch.schema for batch in stored()), pa.schema([]))

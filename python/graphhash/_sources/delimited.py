@@ -158,6 +158,8 @@ def _numbers_alone(tables: dict[str, list[tuple[int, list[str]]]], top: list[str
 
 
 def _no_header(separator: str, rows: list[tuple[int, list[str]]]) -> Header:
+    if not rows:
+        raise ValueError("the file holds no graphs: it has only remarks")
     line, first = rows[0]
     return Header(separator, line - 1, [f"{NAMELESS}{at + 1}" for at in range(len(first))])
 

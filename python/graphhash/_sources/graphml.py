@@ -76,6 +76,8 @@ def _children_of_root(path: Path) -> Iterator[tuple[int, Element]]:
             data = file.read(BYTES_AT_ONCE)
             try:
                 parser.Parse(data, not data)
+            except LookupError as error:
+                raise ValueError(f"the XML declares an {error}") from None
             finally:
                 yield from done
                 done.clear()

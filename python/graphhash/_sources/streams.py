@@ -4,9 +4,11 @@ import bz2
 import codecs
 import gzip
 import lzma
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
@@ -19,6 +21,19 @@ def format_of(path: Path) -> str:
 
 def open_bytes(path: Path) -> IO[bytes]:
     return COMPRESSIONS.get(path.suffix.lower(), open)(path, "rb")
+
+
+@contextmanager
+def open_zip(path: Path) -> Iterator[ZipFile]:
+    """Raises BadZipFile too for a password or a compression that Python lacks."""
+    with ExitStack() as stack:
+        try:
+            archive = stack.enter_context(ZipFile(path))
+            for member in archive.infolist():
+                archive.open(member).close()
+        except RuntimeError as error:
+            raise BadZipFile(error) from None
+        yield archive
 
 
 def open_text(path: Path, encoding: str, newline: str | None = None) -> IO[str]:

@@ -53,6 +53,8 @@ def read_graphs(frame: Frame, report: Report, graphs: int | None = None) -> Iter
         del report.found[graphs]
     is_text = graphs in roles.free
     id = roles.ids_of_graphs()
+    if id == graphs and not is_text:  # the frame's column of graphs has the empty name
+        raise report.refusal(f"there is no column {options.id_column!r}")
     report.chose_ids(None if id is None else repr(roles.names[id]))
     if is_text and options.keep is not None:
         roles.take(graphs)

@@ -14,6 +14,7 @@ from graphhash._matrix import Array
 from graphhash._records import Source
 from graphhash._report import Report
 from graphhash._sources.networks import Item, read_items
+from graphhash._sources.streams import open_zip
 
 INDICATOR = "_graph_indicator.txt"
 File = Path | zipfile.Path
@@ -26,7 +27,7 @@ def is_indicator(file: File) -> bool:
 @contextmanager
 def read_zip(path: Path, report: Report) -> Iterator[Source]:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with open_zip(path) as archive:
             files = [zipfile.Path(archive, name) for name in archive.namelist()]
             with read(files, report) as source:
                 yield source
