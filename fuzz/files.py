@@ -45,7 +45,8 @@ OPTIONS: list[dict[str, Any]] = [
 
 
 def write(path: Path, contents: bytes) -> None:
-    if path.suffix not in samples.MEMBERS:
+    """An archive is made from its members, unless it is given whole."""
+    if path.suffix not in samples.MEMBERS or contents.startswith(b"PK"):
         path.write_bytes(contents)
         return
     parts = zip(samples.MEMBERS[path.suffix], contents.split(samples.BETWEEN), strict=False)

@@ -71,6 +71,7 @@ def arrays() -> list[tuple[str, bytes]]:
     return [
         (".npy", _saved(np.save, stack)),
         (".npy", _saved(np.save, np.asfortranarray(nodes))),
+        (".npz", _saved(np.savez_compressed, stack)),
         archive(nodes, [0, 1, 3], ["a", "b"]),
         archive(nodes, None, [7, 9], [1, 0, 1]),
         archive(stack, None, None, None, [[True, False], [True, True]]),
@@ -90,8 +91,11 @@ def arrow() -> list[tuple[str, bytes]]:
         {"graph": [1, 1, 2], "x": [[0.5], [1.5], [2.5]]},
         {"smiles": ["CCO", None], "mw": [46.07, None]},
     ]
+    index = {"kind": "range", "name": "n", "start": 0, "stop": 2, "step": 1}
+    notes = {"pandas": json.dumps({"index_columns": [index]})}
+    frames = [*map(pa.table, contents), pa.table(contents[2], metadata=notes)]
     writers = {".parquet": as_parquet, ".feather": as_feather}
-    return [(end, _saved(write, pa.table(c))) for end, write in writers.items() for c in contents]
+    return [(end, _saved(write, frame)) for end, write in writers.items() for frame in frames]
 
 
 def _saved(write: Callable[[Any, Any], object], value: Any) -> bytes:

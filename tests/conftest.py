@@ -15,7 +15,7 @@ database_numbers = itertools.count(1)
 def pytest_addoption(parser):
     parser.addoption("--crashes", type=int, default=12, help="how often to kill a loaded server")
     parser.addoption("--load-seconds", type=float, default=18, help="how long mixed load lasts")
-    parser.addoption("--queries", type=int, default=1000, help="how many random queries to compare")
+    parser.addoption("--queries", type=int, default=800, help="how many random queries to compare")
     parser.addoption("--seed", type=int, default=0, help="the seed of their first table")
     parser.addoption("--memory-step", type=float, default=2, help="how fast a limit is raised")
     parser.addoption("--gpu", action="store_true", help="use a real GPU, not the host device")

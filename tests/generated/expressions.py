@@ -130,4 +130,4 @@ class Search:
         [(radius,)] = self.table.db.execute(least, [some])
         radius = self.parts.value(radius, "float8")
         is_varied = self.parts.is_joined and self.rng.random() < 0.3
-        return f"({radius} * q.id / 2)" if is_varied else radius
+        return f"({radius} * (q.id + 1) / 2)" if is_varied else radius

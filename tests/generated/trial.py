@@ -90,7 +90,7 @@ class Trial:
         }
         if statement.shape in ("within", "join", "exists"):  # which approximation leaves exact
             settings["graphhash.candidates"] = rng.choice([0, 0, 1])
-        return settings | (PARALLEL if rng.random() < 0.01 else {}) | self.settings
+        return settings | (PARALLEL if rng.random() < 0.03 else {}) | self.settings
 
     def _reference(self, statement):
         allowed, used_index = self._execute(statement, statement.reference, NO_INDEX | NO_HOOKS)
