@@ -10,6 +10,7 @@ mod distance;
 mod hidden_rows;
 mod indexes;
 mod orders;
+mod workers;
 
 use std::sync::OnceLock;
 
@@ -100,6 +101,7 @@ unsafe extern "C-unwind" fn paths(
             {
                 orders::add_paths(root, table);
             }
+            workers::withhold_scans(root, table);
         });
     }
 }
