@@ -99,6 +99,20 @@ def overwrite(block, offset, data):
     return edit
 
 
+def test_an_index_of_graphs_that_denies_its_long_records_is_damaged(cluster):
+    with cluster.create_database("graphs") as db:
+        db.execute("CREATE TABLE t (g labelgraph); CREATE INDEX i ON t USING graphhash (g)")
+        path = cluster.data / scalar(db, "SELECT pg_relation_filepath('i')")
+    cluster.stop()
+    with path.open("r+b") as file:
+        file.seek(FEATURES)
+        file.write(struct.pack("=I", 0))
+    cluster.start()
+    with cluster.connect("graphs") as db:
+        assert failure(db, "INSERT INTO t VALUES ('CC')").sqlstate == "XX002"
+    cluster.drop_database("graphs")
+
+
 def test_an_unknown_format_version_is_an_error_that_reindex_or_drop_clears(damaged):
     with damaged([overwrite(0, VERSION, struct.pack("=I", 999))] * 2) as db:
         errors = errors_of(db, 0)

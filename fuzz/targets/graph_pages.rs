@@ -15,7 +15,8 @@ use matching::{Condition, Relation};
 
 use damage::{Data, Sample};
 
-static SAMPLES: LazyLock<[Sample<Trees>; 1]> = LazyLock::new(|| [Sample::new(Box::new(LabelGraph), 3, 300)]);
+static SAMPLES: LazyLock<[Sample<Trees>; 1]> =
+    LazyLock::new(|| [Sample::new(Box::new(LabelGraph), 3, 300)]);
 
 struct Trees;
 

@@ -4,9 +4,12 @@
 use super::meta::Meta;
 use crate::page::records::Units;
 
+/// That of `nodematrix`.
+pub const CLASS: u32 = 1;
+
 /// Fills in what format 2 left unsaid: it is for `nodematrix`, and its chains have fixed places.
 pub fn complete(meta: Meta) -> Meta {
-    if meta.version == 2 { Meta { class: 1, directory: 1, centroids: 2, ..meta } } else { meta }
+    if meta.version == 2 { Meta { class: CLASS, directory: 1, centroids: 2, ..meta } } else { meta }
 }
 
 /// A record was always a quantized matrix, and its size was the number of nodes.

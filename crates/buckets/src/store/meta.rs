@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable, from_bytes, from_bytes_mut};
 
+use super::format2;
 use crate::error::{Error, Result, ensure};
 use crate::page::{Block, Kind, Page, Pages};
 
@@ -67,6 +68,9 @@ impl Meta {
             return Err(Error::Unknown("feature", (self.features & !FEATURES).ilog2()));
         }
         ensure(self.class == class, META_BLOCK, "it was built for another operator class")?;
+        // Without long records, every record is taken for a matrix.
+        let has_units = self.features & LONG_RECORDS != 0 || class == format2::CLASS;
+        ensure(has_units, META_BLOCK, "its records have no unit of size")?;
         ensure(self.columns == columns as u64, META_BLOCK, "it was built for other columns")?;
         Ok(self)
     }

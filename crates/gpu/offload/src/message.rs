@@ -65,13 +65,15 @@ impl Message {
     }
 }
 
-/// Reads a string in place, so that no length in a message causes an allocation.
+/// Reads a string in place, so that no length in a message causes an allocation. The result fits
+/// another message, whatever the sender wrote.
 pub(crate) fn text<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
-    <&str>::deserialize(from).map(String::from)
+    <&str>::deserialize(from).map(shorten)
 }
 
 /// As much of `text` as fits a message, in characters that every server encoding has.
 pub(crate) fn shorten(text: &str) -> String {
     let plain = |c: char| if c.is_ascii_graphic() { c } else { ' ' };
-    text.trim().chars().map(plain).take(TEXT_BYTES).collect()
+    let text: String = text.trim().chars().map(plain).take(TEXT_BYTES).collect();
+    text.trim().to_owned()
 }

@@ -89,3 +89,9 @@ fn any_text_fits_a_message_and_no_garbage_is_a_reply() {
     endless.0[..2].copy_from_slice(&[0, 0xfd]);
     assert_eq!(endless.read::<Reply>(), None);
 }
+
+#[test]
+fn the_text_of_a_message_is_made_short_and_plain_as_it_is_read() {
+    let sent = Message::new(&Reply::Ready(format!("a\0é{}", "b".repeat(245))));
+    assert_eq!(sent.read(), Some(Reply::Ready(format!("a  {}", "b".repeat(237)))));
+}
