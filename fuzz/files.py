@@ -64,7 +64,7 @@ def main(group: str, *flags: str) -> None:
     def target(data: bytes) -> None:
         if len(data) < 2:
             return
-        options = OPTIONS[data[1] // 2 % len(OPTIONS)] | {"skip_bad": data[1] % 2 == 1}
+        options = dict(OPTIONS[data[1] // 2 % len(OPTIONS)], skip_bad=data[1] % 2 == 1)
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, f"file{suffixes[data[0] % len(suffixes)]}")
             write(path, data[2:])
