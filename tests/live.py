@@ -71,6 +71,12 @@ def audit(db, kind, table="g"):
     return set(ids)
 
 
+def is_far_ahead(db):
+    """Of the standby. Every writer must then wait, or one could keep the others waiting."""
+    lag = "SELECT max(pg_current_wal_lsn() - replay_lsn) > 64e6 FROM pg_stat_replication"
+    return scalar(db, lag)
+
+
 class Live:
     """The table `g` starts empty, grows to about ROWS rows, and then keeps turning over.
 
@@ -127,9 +133,7 @@ class Live:
                 assert audit(db, self.kind, "built") == set(range(BUILT_ROWS))
 
     def write(self, db, rng):
-        is_ahead = """SELECT (SELECT count(*) FROM g) > 2 * %s OR EXISTS (
-            SELECT FROM pg_stat_replication WHERE pg_current_wal_lsn() - replay_lsn > 64e6)"""
-        if scalar(db, is_ahead, ROWS):
+        if is_far_ahead(db) or scalar(db, "SELECT count(*) FROM g") > 2 * ROWS:
             time.sleep(0.02)
             return
         # The data drifts, so that buckets keep splitting on one side and emptying on the other.
@@ -146,6 +150,9 @@ class Live:
         """A job that deletes and updates its half of the rows, so that two cannot deadlock."""
 
         def job(db, rng):
+            if is_far_ahead(db):
+                time.sleep(0.02)
+                return
             own, query = f"id % 2 = {parity}", random_query(self.kind, rng.integers(1 << 30))
             order = rng.choice(["id", "random()", f"graph <-> {query}"])
             excess = f"greatest((SELECT count(*) FROM g WHERE {own}) - {ROWS // 2}, 10)"
