@@ -113,9 +113,13 @@ fn publish(state: &State) {
             _ => (None, refused),
         }
     });
-    // Logging serves interrupts, and so may exit. Nobody else would wake those who are answered.
+    // Before any exit, since nobody else would wake those who are answered.
     refused.into_iter().for_each(wake);
-    news.inspect(|failure| super::log(failure));
+    if let Some(failure) = news {
+        // A shutdown also signals the helper, which dies of that if it has only just started.
+        check_for_interrupts();
+        super::log(failure);
+    }
 }
 
 struct Worker {
