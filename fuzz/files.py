@@ -64,7 +64,8 @@ def main(group: str, *flags: str) -> None:
     def target(data: bytes) -> None:
         if len(data) < 2:
             return
-        options = dict(OPTIONS[data[1] // 2 % len(OPTIONS)], skip_bad=data[1] % 2 == 1)
+        options: dict[str, Any] = {"skip_bad": data[1] % 2 == 1}
+        options |= OPTIONS[data[1] // 2 % len(OPTIONS)]
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, f"file{suffixes[data[0] % len(suffixes)]}")
             write(path, data[2:])
