@@ -36,7 +36,7 @@ def measure(rig: Rig, shared: Shared) -> report.Column:
     announce(f"Searching from the disk ({shared.table.name})")
     with rig.connect() as db:
         _, size = shared.table.sizes(db)
-    column: report.Column = {}
+    column: dict[str, str] = {}
     with shared_buffers(rig.cluster, f"{size // SHARE // 1024}kB"), rig.connect() as db:
         for place, is_cold in {"the kernel's cache": False, "the disk": True}.items():
             without, ahead = compare(db, shared, is_cold)

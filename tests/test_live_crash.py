@@ -1,15 +1,14 @@
 """Recovery after kill -9 of a whole server."""
 
 import itertools
-import os
 import random
-import time
 from pathlib import Path
 
 from indexed import index_info
 from live import DATABASE, Live, audit, create_live_table, for_each_kind
 from live_kinds import share_of
 from queries import scalar
+from stepping import halt_at_size
 
 pytestmark = for_each_kind
 
@@ -45,10 +44,7 @@ def crash_in_build(live):
 
 
 class CrashInSplit:
-    """Splits a new index's only bucket, and kills the server when the file has begun to grow.
-
-    There is no other load, whose threads would make the kill late.
-    """
+    """Splits a new index's only bucket, and kills the server when the file has begun to grow."""
 
     def __init__(self, live, kind):
         """Rehearse it, to learn which row splits the bucket and how many pages that takes."""
@@ -75,15 +71,8 @@ class CrashInSplit:
         with live.primary.connect(DATABASE) as db:
             file = self.fill_bucket(db)
             size = file.stat().st_size + PAGE_BYTES * random.randint(3, self.pages - 1)
-
-            # So that we get the CPU from the backend whenever we wake.
-            os.setpriority(os.PRIO_PROCESS, db.info.backend_pid, 19)
             insert = f"INSERT INTO wide VALUES (-1, {self.kind.literal(self.last)})"
-            db.pgconn.send_query(insert.encode())
-            deadline = time.monotonic() + 60
-            while file.stat().st_size < size:
-                assert time.monotonic() < deadline, "the bucket did not split"
-                time.sleep(1e-5)
+            halt_at_size(db, insert, file, size)
             live.primary.kill(db.info.backend_pid)
             db.close()
         live.primary.start()
@@ -117,12 +106,11 @@ def test_committed_rows_survive_crashes_in_every_phase(new_cluster, pytestconfig
         ways = itertools.cycle([crash_in_insert, crash_in_build, *splits, crash_in_vacuum])
         for how in itertools.islice(ways, share_of(pytestconfig.getoption("crashes"))):
             crash(how)
-        # A split is over in a millisecond, so the kill can come late. It mostly does for graphs.
-        if kind.name == "sorted":
-            for how in splits * 30:
-                if not live.counts["crashes in split"]:
-                    crash(how)
-            assert live.counts["crashes in split"] > 0
+        # A kill leaves orphans only if some of the split's WAL has reached the disk.
+        for how in splits * 30:
+            if not live.counts["crashes in split"]:
+                crash(how)
+        assert live.counts["crashes in split"] > 0 or not splits
 
 
 def test_an_unlogged_index_is_empty_and_usable_after_a_crash(new_cluster, kind):
