@@ -121,7 +121,8 @@ build/cartridge/installed: PACKAGES = rdkit-postgresql=2024.09
 build/pgvector/installed build/cartridge/installed: OTHERWISE = , or add --no-peers to ARGS
 $(SUPPORTED:%=build/postgresql-%/installed): PACKAGES = $(subst -,=,$(notdir $(@D)))
 # The oldest Rust that Cargo.toml allows. Its dependencies would be another C compiler.
-build/rust/installed: PACKAGES = --no-deps rust=1.89 rust-std-aarch64-unknown-linux-gnu=1.89
+build/rust/installed: PACKAGES = --no-deps rust=1.89 \
+	$(patsubst %,rust-std-%-unknown-linux-gnu=1.89,x86_64 aarch64)
 build/actionlint/installed: PACKAGES = actionlint
 FROM_CONDA = pgvector cartridge $(SUPPORTED:%=postgresql-%) rust actionlint
 $(FROM_CONDA:%=build/%/installed):
