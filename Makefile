@@ -33,7 +33,7 @@ LOAD_SECONDS ?= 3600
 QUERIES ?= 100000
 FUZZ_SECONDS ?= 300
 MAJORS ?= $(SUPPORTED)
-VALGRIND_TESTS ?= tests/test_index_search.py
+VALGRIND_TESTS ?= tests/test_index_search.py tests/test_graph_index.py
 BUILDER ?= docker
 export PG_CONFIG PYTHON GPU
 demo psql bench bench-against bench-gpu: export PYTHONPATH = $(CURDIR)/python
