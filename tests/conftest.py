@@ -5,6 +5,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from releases import update
+from releases.stored import plant
 
 from harness import Cluster, Installation
 
@@ -88,3 +90,30 @@ def new_cluster(installation):
     """Starts clusters for this test alone, which it may crash. Takes `Cluster`'s arguments."""
     with ExitStack() as stack:
         yield lambda *args, **kwargs: stack.enter_context(Cluster(installation, *args, **kwargs))
+
+
+@pytest.fixture(scope="module")
+def release(stage):
+    """A module that wants this or the next two gives `stage` the values of `releases.stages`."""
+    return stage[0]
+
+
+@pytest.fixture(scope="module")
+def planted(installation, release):
+    """A server with the files that the release left."""
+    with Cluster(installation) as cluster:
+        plant(cluster, "released", release)
+        yield cluster
+        assert cluster.crashes() == []
+
+
+@pytest.fixture
+def stored(planted, stage):
+    """A copy of that database. Its last writes are flushed before it goes."""
+    planted.run("psql", "-c", "CREATE DATABASE copy TEMPLATE released")
+    with planted.connect("copy") as db:
+        if stage[1] == "updated":
+            update(db)
+        yield db
+    planted.run("psql", "-c", "CHECKPOINT")
+    planted.drop_database("copy")

@@ -8,15 +8,7 @@ from indexed import check_search, index_info, through_index
 from psycopg import sql
 from queries import failure, scalar
 from releases import RELEASES, files, filters, labelled, stages
-from releases.stored import (
-    archive,
-    facts_of,
-    plant,
-    planted_cluster,
-    planted_copy,
-    restore,
-    shape,
-)
+from releases.stored import archive, facts_of, plant, restore, shape
 
 from harness.queries import plan_nodes, settings
 
@@ -32,24 +24,9 @@ def stage(request):
     return request.param
 
 
-@pytest.fixture(scope="module")
-def release(stage):
-    return stage[0]
-
-
 @pytest.fixture
 def facts(release):
     return facts_of(release)["graphs"]
-
-
-@pytest.fixture(scope="module")
-def cluster(installation, release):
-    yield from planted_cluster(installation, release)
-
-
-@pytest.fixture
-def stored(cluster, stage):
-    yield from planted_copy(cluster, stage[1])
 
 
 def check_graphs(db, rows):
@@ -161,13 +138,13 @@ def test_indexes_take_inserts_splits_and_a_vacuum(stored, facts):
     check_filters(stored)
 
 
-def test_it_is_the_recorded_bytes_that_are_read(cluster, release):
+def test_it_is_the_recorded_bytes_that_are_read(planted, release):
     indexes, damaged = ["graphs_index", "graphs_embedded", "filtered_index", "filtered_graphs"], {}
     for index in indexes:
         damaged[index] = bytearray(archive(release)[index])
         damaged[index][files.BLOCK : 2 * files.BLOCK] = bytes(files.BLOCK)
-    plant(cluster, "damaged", release, damaged)
-    with cluster.connect("damaged") as db:
+    plant(planted, "damaged", release, damaged)
+    with planted.connect("damaged") as db:
         for index in indexes:
             assert failure(db, f"SELECT graphhash_check('{index}')").sqlstate == "XX002"
 

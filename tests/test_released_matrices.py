@@ -7,15 +7,7 @@ import pytest
 from indexed import check_search, index_info, literal, through_index
 from queries import failure, scalar
 from releases import RELEASES, files, matrices, stages
-from releases.stored import (
-    archive,
-    facts_of,
-    plant,
-    planted_cluster,
-    planted_copy,
-    restore,
-    shape,
-)
+from releases.stored import archive, facts_of, plant, restore, shape
 
 from bench import reference
 from graphhash import load
@@ -33,24 +25,9 @@ def stage(request):
     return request.param
 
 
-@pytest.fixture(scope="module")
-def release(stage):
-    return stage[0]
-
-
 @pytest.fixture
 def facts(release):
     return facts_of(release)
-
-
-@pytest.fixture(scope="module")
-def cluster(installation, release):
-    yield from planted_cluster(installation, release)
-
-
-@pytest.fixture
-def stored(cluster, stage):
-    yield from planted_copy(cluster, stage[1])
 
 
 def rows_of(facts, table):
@@ -171,7 +148,7 @@ def test_indexes_take_inserts_splits_and_a_vacuum(stored, facts):
         assert scalar(stored, "SELECT pg_relation_filenode(%s)", index) == file
 
 
-def test_it_is_the_recorded_bytes_that_are_read(cluster, release, facts):
+def test_it_is_the_recorded_bytes_that_are_read(planted, release, facts):
     damaged = {}
     for table in facts["tables"]:
         pages = bytearray(archive(release)[f"{table}_index"])
@@ -179,8 +156,8 @@ def test_it_is_the_recorded_bytes_that_are_read(cluster, release, facts):
         damaged[f"{table}_index"] = pages
     heap = archive(release)["forms"]
     damaged["forms"] = heap.replace(struct.pack("<2f", 1, -2.5), struct.pack("<2f", 1, 7))
-    plant(cluster, "damaged", release, damaged)
-    with cluster.connect("damaged") as db:
+    plant(planted, "damaged", release, damaged)
+    with planted.connect("damaged") as db:
         for table in facts["tables"]:
             assert failure(db, f"SELECT graphhash_check('{table}_index')").sqlstate == "XX002"
         changed = scalar(db, "SELECT matrix::text FROM forms WHERE name = 'short header'")

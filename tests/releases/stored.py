@@ -3,7 +3,6 @@
 import json
 from functools import cache
 
-from harness import Cluster
 from releases import RELEASED, files, go_back, update
 
 SHAPE = ["entries", "buckets", "signature_pages", "copy_pages", "free_pages", "bytes"]
@@ -30,25 +29,6 @@ def plant(cluster, dbname, release, replaced=None):
         for statement in facts_of(release)["schema"]:
             db.execute(statement)
     files.plant(cluster, dbname, facts_of(release)["oids"], archive(release) | (replaced or {}))
-
-
-def planted_cluster(installation, release):
-    """The body of a fixture."""
-    with Cluster(installation) as cluster:
-        plant(cluster, "released", release)
-        yield cluster
-        assert cluster.crashes() == []
-
-
-def planted_copy(cluster, stage):
-    """The same, with a copy of that database. Its last writes are flushed before it goes."""
-    cluster.run("psql", "-c", "CREATE DATABASE copy TEMPLATE released")
-    with cluster.connect("copy") as db:
-        if stage == "updated":
-            update(db)
-        yield db
-    cluster.run("psql", "-c", "CHECKPOINT")
-    cluster.drop_database("copy")
 
 
 def restore(server, db, release, into, folder):
