@@ -4,6 +4,13 @@ use std::slice;
 
 use pgrx::pg_sys::{self, Datum, ScanKey, ScanKeyData};
 
+// A btree's strategies, which filter columns have too.
+pub const LESS: u16 = pg_sys::BTLessStrategyNumber as u16;
+pub const AT_MOST: u16 = pg_sys::BTLessEqualStrategyNumber as u16;
+pub const EQUAL: u16 = pg_sys::BTEqualStrategyNumber as u16;
+pub const AT_LEAST: u16 = pg_sys::BTGreaterEqualStrategyNumber as u16;
+pub const GREATER: u16 = pg_sys::BTGreaterStrategyNumber as u16;
+
 /// # Safety
 ///
 /// `keys` must point to `count` keys, if there are any.

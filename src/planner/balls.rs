@@ -11,13 +11,10 @@ use super::distance::Distance;
 use super::indexes::Indexes;
 use crate::pg::list::{self, pointers};
 use crate::pg::node::{call, copy};
+use crate::pg::scan_key::{AT_MOST, EQUAL, GREATER, LESS};
 
-/// The btree operator family `float_ops`, and its strategies.
+/// The btree operator family `float_ops`.
 const FLOAT_OPS: Oid = Oid::from_u32(1970);
-const LESS: i32 = 1;
-const AT_MOST: i32 = 2;
-const EQUAL: i32 = 3;
-const GREATER: i32 = 5;
 
 #[derive(Clone, Copy)]
 struct Rewriter {
@@ -111,7 +108,7 @@ impl Rewriter {
             let sides = [(left, right, false), (right, left, true)];
             sides.into_iter().find_map(|(measured, limit, is_mirrored)| {
                 let distance = Distance::of(measured)?;
-                let strategy = pg_sys::get_op_opfamily_strategy(comparison.opno, FLOAT_OPS);
+                let strategy = pg_sys::get_op_opfamily_strategy(comparison.opno, FLOAT_OPS) as u16;
                 let strategy = if is_mirrored { LESS + GREATER - strategy } else { strategy };
                 // An equality with a column may be what a hash join or a full join needs.
                 let most = if pg_sys::contain_var_clause(limit) { AT_MOST } else { EQUAL };

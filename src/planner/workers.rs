@@ -4,24 +4,19 @@
 //! and forgets the index's ORDER BY. A worker is not sent the values of an outer query's row, so a
 //! distance to one of those would have it read a null pointer.
 
-use pgrx::is_a;
-use pgrx::pg_sys::NodeTag::T_IndexPath;
-use pgrx::pg_sys::{self, IndexPath, PlannerInfo, RelOptInfo};
+use pgrx::pg_sys::{self, PlannerInfo, RelOptInfo};
 
-use crate::index;
-use crate::pg::list::pointers;
+use super::our_scans;
 
 /// # Safety
 ///
 /// The arguments must be those of `set_rel_pathlist_hook`.
 pub unsafe fn withhold_scans(root: *mut PlannerInfo, table: *mut RelOptInfo) {
-    // SAFETY: each path is cast as its tag says, and no other has been built on it yet.
+    // SAFETY: the caller makes the same promise, so no other path has been built on these yet.
     unsafe {
-        for path in pointers::<IndexPath>((*table).pathlist) {
-            if is_a(path.cast(), T_IndexPath) && index::is_ours(&*(*path).indexinfo) {
-                (*path).path.parallel_safe &=
-                    pg_sys::is_parallel_safe(root, (*path).indexorderbys.cast());
-            }
+        for path in our_scans((*table).pathlist) {
+            (*path).path.parallel_safe &=
+                pg_sys::is_parallel_safe(root, (*path).indexorderbys.cast());
         }
     }
 }

@@ -6,15 +6,10 @@ use pgrx::pg_sys::ScanKeyData;
 
 use super::rank::{Ranked, Scalar};
 use crate::pg::array::elements;
-use crate::pg::scan_key::{self, argument, is_array, is_null_test};
+use crate::pg::scan_key::{
+    self, AT_LEAST, AT_MOST, EQUAL, GREATER, LESS, argument, is_array, is_null_test,
+};
 use crate::pg::toast::Detoasted;
-
-// The strategies are a btree's.
-const LESS: u16 = 1;
-const AT_MOST: u16 = 2;
-const EQUAL: u16 = 3;
-const AT_LEAST: u16 = 4;
-const GREATER: u16 = 5;
 
 /// A scan's conditions, divided by who tests them.
 #[derive(Default)]

@@ -5,7 +5,7 @@ use super::matrix::{Matrix, Query};
 use super::sorted::Sorted;
 use super::traits::{Class, Recipe, SchemeOf};
 use crate::page::Pages;
-use crate::store::Settings;
+use crate::store::{FIRST_CLASS, Settings};
 
 /// The widest matrices that an index takes.
 pub const MAX_WIDTH: usize = 4096;
@@ -23,7 +23,7 @@ impl NodeMatrix {
 }
 
 impl Class for NodeMatrix {
-    const ID: u32 = 1;
+    const ID: u32 = FIRST_CLASS;
     type Value = Matrix;
     type Query = Query;
 

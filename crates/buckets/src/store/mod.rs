@@ -30,5 +30,6 @@ pub(crate) use directory::Slot;
 pub use directory::{Bucket, DirectoryScan, Downlink, Region};
 pub use entries::{Entries, Entry, Geometry, Header, OnPage, Word};
 pub use filter::{Filter, MAX_COLUMNS, Rank, Ranks};
+pub(crate) use format2::CLASS as FIRST_CLASS;
 pub use meta::Settings;
 pub use open::{Counters, Store};
