@@ -106,19 +106,14 @@ fn stop() {
 }
 
 fn publish(state: &State) {
-    let (news, refused) = with_queue(|queue| {
-        let refused = queue.set_state(state);
-        match state {
-            State::Down(failure) if queue.is_news(failure.cause) => (Some(failure), refused),
-            _ => (None, refused),
-        }
-    });
     // Before any exit, since nobody else would wake those who are answered.
-    refused.into_iter().for_each(wake);
-    if let Some(failure) = news {
+    with_queue(|queue| queue.set_state(state)).into_iter().for_each(wake);
+    if let State::Down(failure) = state {
         // A shutdown also signals the helper, which dies of that if it has only just started.
         check_for_interrupts();
-        super::log(failure);
+        if with_queue(|queue| queue.is_news(failure.cause)) {
+            super::log(failure);
+        }
     }
 }
 
