@@ -240,7 +240,7 @@ lint: need-lint $(VENV)/torch-installed
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
-	$(VENV)/bin/clang-format --dry-run --Werror crates/gpu/cuda/kernels/* crates/gpu/trials/emulator/*
+	$(VENV)/bin/clang-format --dry-run --Werror crates/gpu/cuda/kernels/* crates/gpu/trials/emulator/* tests/*.c
 	shellcheck .ci/run $(filter-out scripts/include,$(wildcard scripts/*))
 
 lint-workflows: build/actionlint/installed

@@ -26,7 +26,7 @@ class Installation:
 
     def __init__(self, pg_config: Path | None = None, project: Path | None = PROJECT) -> None:
         self._project = project
-        self._pg_config = str(pg_config or os.environ.get("PG_CONFIG", "pg_config"))
+        self.pg_config = str(pg_config or os.environ.get("PG_CONFIG", "pg_config"))
         self.owner = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
         """Whom servers run as when we are root, which PostgreSQL refuses to be."""
         self.root = Path(tempfile.mkdtemp(prefix="graphhash-", dir=self._temporary_folder()))
@@ -48,7 +48,7 @@ class Installation:
 
     def add(self, destdir: Path) -> None:
         """Add an extension, which was installed under `destdir` for the same PostgreSQL."""
-        for folder in _folders(self._pg_config):
+        for folder in _folders(self.pg_config):
             for file in filter(Path.is_file, Path(f"{destdir}{folder}").rglob("*")):
                 copy = self.root / file.relative_to(destdir)
                 copy.parent.mkdir(parents=True, exist_ok=True)
@@ -76,14 +76,14 @@ class Installation:
         return usual if is_open or not self.owner else Path("/tmp")
 
     def _stage(self) -> None:
-        programs, libraries, share = _folders(self._pg_config)
+        programs, libraries, share = _folders(self.pg_config)
         unused = shutil.ignore_patterns("bitcode", "doc", "man", "*.a", "graphhash*")
         for folder in (programs, libraries, share):
             shutil.copytree(folder, f"{self.root}{folder}", symlinks=True, ignore=unused)
         self._programs = Path(f"{self.root}{programs}")
 
         if self._project:
-            environment = os.environ | {"DESTDIR": str(self.root), "PG_CONFIG": self._pg_config}
+            environment = os.environ | {"DESTDIR": str(self.root), "PG_CONFIG": self.pg_config}
             subprocess.run([self._project / "scripts/install"], env=environment, check=True)
         subprocess.run(["chmod", "-R", "u+w,a+rX", self.root], check=True)
 

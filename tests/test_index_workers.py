@@ -1,9 +1,13 @@
 """A parallel worker never runs a scan whose order it cannot compute."""
 
+import subprocess
+from pathlib import Path
+
 import pytest
 from indexed import sequentially
 from psycopg import sql
 
+from harness.installation import PROJECT
 from harness.queries import plan_nodes, settings
 
 # With no other way to read the partitions, an ordered scan of each goes into a Parallel Append.
@@ -31,12 +35,32 @@ def partitioned(request, db):
     return db
 
 
-@pytest.mark.parametrize("hooks", ["on", "off"])
-def test_a_distance_to_an_outer_row_is_left_to_the_leader(partitioned, hooks):
-    db = partitioned
+@pytest.fixture(scope="module")
+def rival_hook(installation):
+    ask = [installation.pg_config, "--includedir-server"]
+    headers = subprocess.check_output(ask, text=True).strip()
+    source, library = Path(__file__).with_name("rival_hook.c"), installation.root / "rival_hook.so"
+    flags = ["-shared", "-fPIC", "-I", headers, "-idirafter", PROJECT / "scripts/include"]
+    subprocess.run(["cc", *flags, source, "-o", library], check=True)
+    library.chmod(0o755)
+    return str(library)
+
+
+def check_lateral_search(db):
     statement = """SELECT q.id, near.* FROM queries AS q,
                    LATERAL (SELECT id, t.g <-> q.g FROM t ORDER BY 2) AS near"""
     expected = sequentially(db, statement)
-    with settings(db, EAGER | {"graphhash.enable_hooks": hooks}):
+    with settings(db, EAGER):
         assert sorted(db.execute(statement)) == sorted(expected)
         assert any("Order By" in node for node in plan_nodes(db, sql.SQL(statement)))
+
+
+@pytest.mark.parametrize("hooks", ["on", "off"])
+def test_a_distance_to_an_outer_row_is_left_to_the_leader(partitioned, hooks):
+    with settings(partitioned, {"graphhash.enable_hooks": hooks}):
+        check_lateral_search(partitioned)
+
+
+def test_so_it_is_if_another_extension_makes_the_paths_anew(partitioned, rival_hook):
+    partitioned.execute(sql.SQL("LOAD {}").format(rival_hook))
+    check_lateral_search(partitioned)

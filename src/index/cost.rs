@@ -1,4 +1,4 @@
-//! What the planner is told that a scan costs.
+//! What the planner is told of a scan: its cost, and whether a parallel worker may run it.
 
 use pgrx::pg_sys::{
     self, Cost, IndexClause, IndexOptInfo, IndexPath, List, Node, PlannerInfo, Selectivity,
@@ -48,6 +48,12 @@ pub unsafe extern "C-unwind" fn estimate(
     // SAFETY: the arguments are the planner's, and the outputs are writable.
     unsafe {
         guard(|| {
+            // The planner forgets the ORDER BY when it decides this, and a worker would take a null
+            // pointer for a value of an outer query's row. A hook could not put that right, since
+            // another extension's may make new paths afterwards. Every path comes through here.
+            (*path).path.parallel_safe &=
+                pg_sys::is_parallel_safe(root, (*path).indexorderbys.cast());
+
             let mut generic = pg_sys::GenericCosts::default();
             pg_sys::genericcostestimate(root, path, loop_count, &mut generic);
             (*selectivity, *correlation, *pages) =

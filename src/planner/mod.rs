@@ -10,15 +10,11 @@ mod distance;
 mod hidden_rows;
 mod indexes;
 mod orders;
-mod workers;
 
 use std::sync::OnceLock;
 
-use pgrx::pg_sys::NodeTag::T_IndexPath;
-use pgrx::pg_sys::{
-    self, IndexOptInfo, IndexPath, List, Oid, PlannerInfo, RangeTblEntry, RelOptInfo,
-};
-use pgrx::{GucContext, GucRegistry, GucSetting, is_a};
+use pgrx::pg_sys::{self, IndexOptInfo, Oid, PlannerInfo, RangeTblEntry, RelOptInfo};
+use pgrx::{GucContext, GucRegistry, GucSetting};
 
 pub use self::distance::is_rewritten;
 pub use self::hidden_rows::may_hide_rows;
@@ -58,17 +54,6 @@ pub fn hooks_are_enabled() -> bool {
 unsafe fn our_indexes(table: *mut RelOptInfo) -> impl Iterator<Item = *mut IndexOptInfo> {
     // SAFETY: the caller makes the same promise.
     unsafe { pointers::<IndexOptInfo>((*table).indexlist).filter(|&info| index::is_ours(&*info)) }
-}
-
-/// # Safety
-///
-/// `paths` must be a list of paths that does not change meanwhile.
-unsafe fn our_scans(paths: *mut List) -> impl Iterator<Item = *mut IndexPath> {
-    // SAFETY: each path is cast as its tag says.
-    unsafe {
-        pointers::<IndexPath>(paths)
-            .filter(|&path| is_a(path.cast(), T_IndexPath) && index::is_ours(&*(*path).indexinfo))
-    }
 }
 
 /// The planner has looked a table up, and has not yet shared out the query's conditions.
@@ -115,7 +100,6 @@ unsafe extern "C-unwind" fn paths(
             {
                 orders::add_paths(root, table);
             }
-            workers::withhold_scans(root, table);
         });
     }
 }

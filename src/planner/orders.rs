@@ -6,12 +6,13 @@
 
 use std::{mem, ptr};
 
-use pgrx::pg_sys::NodeTag::T_FuncExpr;
+use pgrx::pg_sys::NodeTag::{T_FuncExpr, T_IndexPath};
 use pgrx::pg_sys::{self, IndexPath, List, Node, PathKey, PlannerInfo, RelOptInfo};
 use pgrx::{PgBox, is_a};
 
 use super::distance::{Distance, marked};
-use super::{conditions, our_indexes, our_scans};
+use super::{conditions, our_indexes};
+use crate::index;
 use crate::pg::list::{self, pointers};
 use crate::pg::node::shallow_copy;
 
@@ -50,10 +51,14 @@ pub unsafe fn add_paths(root: *mut PlannerInfo, table: *mut RelOptInfo) {
 ///
 /// `paths` must be a list of paths that does not change meanwhile.
 unsafe fn ordered_scans(paths: *mut List) -> impl Iterator<Item = *mut IndexPath> {
-    // SAFETY: the caller makes the same promise.
+    // SAFETY: each path is cast as its tag says.
     unsafe {
-        our_scans(paths)
-            .filter(|&path| !(*path).indexorderbys.is_null() && (*path).path.param_info.is_null())
+        pointers::<IndexPath>(paths).filter(|&path| {
+            is_a(path.cast(), T_IndexPath)
+                && !(*path).indexorderbys.is_null()
+                && (*path).path.param_info.is_null()
+                && index::is_ours(&*(*path).indexinfo)
+        })
     }
 }
 
