@@ -125,6 +125,7 @@ FAULTS = {
     "damaged, or not from np.savez": ("g.npz", npz(A, B)[1][:-30]),
     "no graphs: there is nothing below its header": csv("graph,e0\n"),
     "no graphs: it is empty": csv(""),
+    "the first 50 lines are empty": csv("\n" * 50 + "graph,x\n1,2\n"),
     "no graphs: it has only remarks": csv("# 1,2\n", "--id-column=field1"),
     "the file is not in NumPy's format": ("g.npy", npy(X)[1].replace(b"}", b" ")),
     "file is not in NumPy's format": ("g.npy", npy(X)[1].replace(b"(3, 2), ", b"(-3, 2),")),

@@ -25,6 +25,8 @@ SMILES_FILES = {
     "smi, tabs and quotes": ("g.smi", '"CCO"\t"ethyl alcohol"\t\n"C#N"\t""\t\n'),
     "smi, a tab or a space": ("g.smi", "CCO ethyl alcohol\nC#N\t\tnote\n"),
     "smi, SMILES last": ("g.smi", "name\tmw\tsmiles\nethyl alcohol\t46\tCCO\n\t27\tC#N\n"),
+    "smi, long remarks": ("g.smi", "# a licence\n" * 600 + "CCO ethyl alcohol\nC#N\n"),
+    "smi, empty rows": ("g.smi", '"",""\n,\nCCO,ethyl alcohol\n,\nC#N,\n'),
     "smi, from ChemAxon": ("g.smi", "CCO |$;;R1$| ethyl alcohol\nC#N\n"),
     "CSV": csv(TABLE),
     "CSV, gzipped": gzipped(*csv(TABLE)),
@@ -73,6 +75,11 @@ def test_smiles_are_loaded_as_graphs_and_as_text(load, kind):
 def test_smiles_need_no_other_column(load, file):
     assert load.run(*file) is None
     assert load.rows("id, g::jsonb, smiles") == [row[:3] for row in MOLECULES]
+
+
+@pytest.mark.parametrize("text", ["", "# a remark\n", ",", ";;\n;;\n", '"",""\n', "\t\n"])
+def test_a_file_of_smiles_with_no_filled_cell_is_called_empty(load, text):
+    assert "no graphs: it is empty" in load.run("g.smi", text)
 
 
 def test_a_table_of_molecules_keeps_its_ids_and_columns_and_gets_its_index(load):

@@ -79,6 +79,8 @@ def _find_header(top: list[str], options: Options) -> Header:
     tables = {mark: list(split(top, mark, is_whole=False)) for mark in SEPARATORS}
     spaced = {" ": list(split(top, " ", is_whole=False))}
     if not spaced[" "]:
+        if len(top) == HEADER_WITHIN:
+            raise ValueError(f"the first {HEADER_WITHIN} lines are empty; remove them")
         raise ValueError("the file holds no graphs: it is empty")
     asked = [
         options.id_column,

@@ -15,6 +15,7 @@ from graphhash._sources.tables import read_graphs
 from graphhash._sources.text import Lines, TextFrame
 
 CHEMAXON_EXTENSION = re.compile(r"^(\s*[^\s,;]+) +\|[^|]*\|")
+FILLED = re.compile(r'(?!#)[\s,;"]*[^\s,;"]')  # neither a remark nor a spreadsheet's empty row
 
 
 def read(path: Path, report: Report) -> AbstractContextManager[Source]:
@@ -30,13 +31,13 @@ def read(path: Path, report: Report) -> AbstractContextManager[Source]:
                     yield line, text.rstrip().split(None, columns - 1)
 
     with open_text(path, report.options.encoding) as file:
-        top = [text for text in islice(file, SAMPLE_ROWS) if text.strip() and text[0] != "#"]
-    if not top:
-        raise ValueError("the file holds no graphs: it is empty")
+        top = list(islice(filter(FILLED.match, file), SAMPLE_ROWS))
     # No SMILES has a comma or a semicolon, but a name may.
-    mark = re.match(r"\s*[^\s,;]*([,;])", top[0])
+    mark = re.match(r"\s*[^\s,;]*([,;])", top[0]) if top else None
     separator = mark[1] if mark else "\t" if any("\t" in text.strip() for text in top) else None
     sample = list(islice(lines(separator), SAMPLE_ROWS))
+    if not top or not sample:
+        raise ValueError("the file holds no graphs: it is empty")
     header_line, names = sample[0]
     headings = names if separator else names[:1]
     if not any(is_smiles(name) and len(name.split()) == 1 for name in headings):
