@@ -26,6 +26,10 @@ def with_wild_offset():
     return file.replace(np.int32([0, 1, 2, 3]).tobytes(), np.int32([0, 1, 1 << 30, 3]).tobytes())
 
 
+def with_no_columns():
+    return saved(lambda file: write_feather(pa.table({"id": [1, 2]}).select([]), file))
+
+
 FIXED = pa.list_(pa.list_(pa.float32(), 2))
 PADDED = np.array([A, [*B, [np.nan] * 2]])
 BY_POSITION = {
@@ -131,6 +135,9 @@ FAULTS = {
     "file is not in NumPy's format": ("g.npy", npy(X)[1].replace(b"(3, 2), ", b"(-3, 2),")),
     "compression method is not supported": ("g.npz", with_unknown_compression(npz(A)[1])),
     "note of its index is damaged": parquet({"pandas": '{"index_columns": [{}]}'}, x=[A]),
+    "no graphs: it has no columns": ("g.feather", with_no_columns()),
+    "text is damaged: it is not Unicode": npz(x=[A, A], ids=np.uint32([65, 1 << 21]).view("U1")),
+    r"the id b'\xe9' is not UTF-8": npz(x=[A, A], ids=[b"a", b"\xe9"]),
     "Offset invariant failure": ("g.feather", with_wild_offset()),
     "expected a name that ends in": ("g.xlsx", ""),
     "Parquet magic bytes not found": ("g.parquet", CLEAN),

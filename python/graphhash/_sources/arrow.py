@@ -72,6 +72,8 @@ class ArrowFrame:
         if not self.parts:
             raise ValueError("the file holds no graphs")
         self.names = self.parts[0].names()
+        if not self.names:
+            raise ValueError("the file holds no graphs: it has no columns")
         for name in self.names:
             if self.names.count(name) > 1:
                 raise ValueError(f"there are {self.names.count(name)} columns named {name!r}")

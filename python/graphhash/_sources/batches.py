@@ -60,7 +60,10 @@ def divide(x: Sliceable, layout: Layout, name: str = "", by: Array | None = None
 
 def as_ids(ids: Array) -> list[Any]:
     ids = ids.ravel()
-    return list(map(typed_id, as_list(np.char.decode(ids) if ids.dtype.kind == "S" else ids)))
+    try:
+        return list(map(typed_id, as_list(np.char.decode(ids) if ids.dtype.kind == "S" else ids)))
+    except UnicodeDecodeError as error:
+        raise ValueError(f"the id {error.object!r} is not UTF-8; save ids as strings") from None
 
 
 def run_starts(labels: Array) -> Array:

@@ -51,7 +51,10 @@ def python_value(cell: Any) -> Any:
 
 
 def as_list(cells: Iterable[Any]) -> list[Any]:
-    return list(map(python_value, cells))
+    try:
+        return list(map(python_value, cells))
+    except SystemError:  # NumPy takes any four bytes for a character, until it is read
+        raise ValueError("an array of text is damaged: it is not Unicode") from None
 
 
 def typed_id(cell: Any) -> Any:
