@@ -57,8 +57,8 @@ def check_lateral_search(db):
 
 @pytest.mark.parametrize("hooks", ["on", "off"])
 def test_a_distance_to_an_outer_row_is_left_to_the_leader(partitioned, hooks):
-    with settings(partitioned, {"graphhash.enable_hooks": hooks}):
-        check_lateral_search(partitioned)
+    partitioned.execute(f"SET graphhash.enable_hooks = {hooks}")
+    check_lateral_search(partitioned)
 
 
 def test_so_it_is_if_another_extension_makes_the_paths_anew(partitioned, rival_hook):
